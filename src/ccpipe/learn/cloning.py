@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from ccpipe.learn import demonstrations, teacher
+from ccpipe.learn.flat import flatten
 from ccpipe.learn.network import Actor
 from ccpipe.learn.optimiser import Optimiser
 from ccpipe.learn.settings import Pretrain, TrainSettings
@@ -37,7 +38,7 @@ class Cloning:
             loss = self._loss(actor, pretrain.batch_steps, update)
             gradients = torch.autograd.grad(loss, list(actor.parameters()))
             rate = pretrain.learning_rate * (1 - update / pretrain.updates)
-            optimiser.descend(torch.cat([each.flatten() for each in gradients]), rate)
+            optimiser.descend(flatten(gradients, actor.parameters()), rate)
         return True
 
     def fading_loss(self, actor: Actor, rollout: int, update: int, shard: int) -> Tensor | float:

@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterable
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.utils import parameters_to_vector, vector_to_parameters
 
 from ccpipe.accelerate import Array
 from ccpipe.errors import RunError
 from ccpipe.learn.cloning import Cloning
+from ccpipe.learn.flat import flatten, make_views, store_by_columns
 from ccpipe.learn.group import FIXED_POINT, MAX_GRADIENT, Group, to_fixed_point
 from ccpipe.learn.losses import TERMS, Batch, actor_critic_loss
 from ccpipe.learn.network import Actor, Critic
@@ -28,14 +28,15 @@ class Learner:
         torch.manual_seed(seed)
         self.actor = Actor(settings).to(settings.train.device)
         self._critic = Critic(settings, self.actor).to(settings.train.device)
+        if self.actor.state_size:
+            store_by_columns(self.actor)
         self.lagging_actor = copy.deepcopy(self.actor)
         self._parameters = [*self.actor.parameters(), *self._critic.parameters()]
-        # The parameters become views of one vector, so an update is a few large operations.
-        self._weights = parameters_to_vector(self._parameters).detach()
-        vector_to_parameters(self._weights, self._parameters)
+        self._weights = flatten(self._parameters, self._parameters).detach()
+        make_views(self._parameters, self._weights)
         self.actor_weights = self._weights[: sum(p.numel() for p in self.actor.parameters())]
-        self._past = self.actor_weights.repeat(settings.algorithm.actor_lag + 1, 1)
-        vector_to_parameters(self._past[0], self.lagging_actor.parameters())
+        self._past = self.actor_weights.repeat(settings.algorithm.actor_lag, 1)
+        make_views(self.lagging_actor.parameters(), [*self._past, self.actor_weights][0])
         self._optimiser = Optimiser(self._weights, settings.algorithm.rmsprop)
         # A shard's gradient, and after it the loss's terms.
         self._gradient = self._weights.new_zeros(len(self._weights) + len(TERMS))
@@ -56,6 +57,8 @@ class Learner:
         entropy_weight += (1 - left) * algorithm.final_entropy_weight
         edges = np.linspace(0, paths, algorithm.minibatches + 1).astype(int)
         parts = list(itertools.pairwise(edges.tolist())) * algorithm.epochs
+        for older, newer in itertools.pairwise([*self._past, self.actor_weights]):
+            older.copy_(newer)
         for number, (first, last) in enumerate(parts):
             gradients = (
                 self._differentiate(
@@ -66,8 +69,6 @@ class Learner:
             self._descend(self._mean(gradients, group), left * algorithm.learning_rate)
             self.sums["policy_lag"] += min(rollout, algorithm.actor_lag) * len(parts) + number
             self.sums["updates"] += 1
-        for older, newer in itertools.pairwise([*self._past, self.actor_weights]):
-            older.copy_(newer)
 
     def _differentiate(
         self, batch: Batch, entropy_weight: float, rollout: int, shard: int
@@ -83,7 +84,7 @@ class Learner:
             update = int(self._optimiser.updates)
             loss = loss + self._cloning.fading_loss(self.actor, rollout, update, shard)
         gradients = torch.autograd.grad(loss, self._parameters)
-        return torch.cat([*(each.flatten() for each in gradients), terms], out=self._gradient)
+        return flatten([*gradients, terms], [*self._parameters, terms], out=self._gradient)
 
     def _mean(self, gradients: Iterable[Tensor], group: Group) -> Tensor:
         """Over every worker's shards."""
@@ -121,7 +122,7 @@ class Learner:
         self.sums["gradient_norm"] += norm * scale
         if algorithm.max_gradient_norm:
             scale = min(scale, algorithm.max_gradient_norm / (norm + 1e-12))
-        self._optimiser.descend(gradient.mul_(scale), learning_rate)
+        self._optimiser.descend(gradient, learning_rate, scale)
 
     def _tensors(self) -> dict[str, Tensor]:
         return {

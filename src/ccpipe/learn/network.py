@@ -1,12 +1,12 @@
 """The actor, which becomes the policy, and the critic, which only training needs."""
 
 import itertools
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from ccpipe.control.spec import EventSummary
+from ccpipe.learn.recurrence import recur
 from ccpipe.learn.settings import Model, TrainSettings
 from ccpipe.learn.truth import TRUTH_SIZE
 
@@ -26,23 +26,6 @@ def _dense(model: Model, sizes: tuple[int, ...], activations: tuple[str, ...]) -
         activation = nn.Tanh() if name == "tanh" else nn.ReLU(inplace=True)
         layers += [_linear(model, inputs, outputs, 1.0), activation]
     return nn.Sequential(*layers)
-
-
-class _RecurrentGradient(torch.autograd.Function):
-    """Passes an LSTM's gates on, and gives its recurrent weights their gradient in one product.
-
-    Autograd would make and add a whole matrix for each row, which is most of a wide LSTM's time.
-    """
-
-    @staticmethod
-    def forward(context: Any, gates: Tensor, _weights: Tensor, hiddens: list[Tensor]) -> Tensor:
-        context.hiddens = hiddens  # the caller fills it, with each row's input
-        return gates.view_as(gates)
-
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
-        hiddens = torch.stack(context.hiddens, 1).flatten(0, 1)
-        return gradient, gradient.flatten(0, 1).T @ hiddens, None
 
 
 class Actor(nn.Module):
@@ -92,22 +75,9 @@ class Actor(nn.Module):
         and as zeros where `first[l, t]`.
         """
         features = self._features(observations)
-        if (cell := self.cell) is None:
+        if self.cell is None:
             return features
-        paths = torch.arange(len(slots), device=slots.device)
-        before: list[Tensor] = []
-        after = []
-        gates = nn.functional.linear(features, cell.weight_ih, cell.bias_ih + cell.bias_hh)
-        gates = _RecurrentGradient.apply(gates, cell.weight_hh, before)
-        recurrent = cell.weight_hh.detach().T
-        for row, slot, kept in zip(gates.unbind(1), slots.T, ~first.T[..., None], strict=True):
-            hidden, memory = (states[paths, slot] * kept).chunk(2, 1)
-            before.append(hidden.detach())
-            admit, keep, news, show = torch.addmm(row, hidden, recurrent).chunk(4, 1)
-            memory = keep.sigmoid() * memory + admit.sigmoid() * news.tanh()
-            after.append(show.sigmoid() * memory.tanh())
-            states = states.index_put((paths, slot), torch.cat([after[-1], memory], 1))
-        return self._for_heads(features, torch.stack(after, 1))
+        return self._for_heads(features, recur(self.cell, features, slots, first, states))
 
 
 class Critic(nn.Module):

@@ -3,11 +3,13 @@
 These are torch's functional forms: the classes import its compiler, which takes seconds.
 """
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.optim.adam import adam
 from torch.optim.rmsprop import rmsprop
 
+from ccpipe.accelerate import Array, entry_point
 from ccpipe.learn.settings import RmsProp
 
 
@@ -19,12 +21,13 @@ class Optimiser:
         self.moments = weights.new_zeros(2, len(weights))
         self.updates = torch.zeros(())
 
-    def descend(self, gradient: Tensor, learning_rate: float) -> None:
+    def descend(self, gradient: Tensor, learning_rate: float, scale: float = 1) -> None:
+        """Steps by `gradient` × `scale`, and may overwrite `gradient`."""
         first, second = self.moments
         if not (settings := self._settings):
             adam(
                 [self._weights],
-                [gradient],
+                [gradient.mul_(scale)],
                 [first],
                 [second],
                 [],
@@ -38,11 +41,15 @@ class Optimiser:
                 maximize=False,
             )
             return
-        # An unused weight's moments soon become denormal, which some processors are slow at.
-        torch.set_flush_denormal(True)
+        if gradient.is_cpu:
+            self.updates += 1
+            arrays = (each.numpy() for each in (self._weights, gradient, first, second))
+            numbers = (scale, learning_rate, settings.alpha, settings.momentum, settings.epsilon)
+            _rmsprop(*arrays, *map(np.float32, numbers))
+            return
         rmsprop(
             [self._weights],
-            [gradient],
+            [gradient.mul_(scale)],
             [second],
             [],
             [first],
@@ -54,4 +61,24 @@ class Optimiser:
             momentum=settings.momentum,
             centered=False,
         )
-        torch.set_flush_denormal(False)
+
+
+@entry_point
+def _rmsprop(
+    weights: Array,
+    gradient: Array,
+    steps: Array,
+    squares: Array,
+    scale: float,
+    learning_rate: float,
+    alpha: float,
+    momentum: float,
+    epsilon: float,
+) -> None:
+    """Torch's, in one pass over the memory where that takes eight."""
+    for index in range(len(weights)):
+        slope = gradient[index] * scale
+        square = alpha * squares[index] + (np.float32(1) - alpha) * slope * slope
+        step = momentum * steps[index] + slope / (np.sqrt(square) + epsilon)
+        squares[index], steps[index] = square, step
+        weights[index] -= learning_rate * step

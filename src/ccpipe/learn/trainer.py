@@ -2,16 +2,17 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from torch.nn.utils import vector_to_parameters
 
 from ccpipe.learn import checkpoint as checkpoints
 from ccpipe.learn.cloning import Cloning
+from ccpipe.learn.flat import make_views
 from ccpipe.learn.folder import CHECKPOINTS, NETWORK
 from ccpipe.learn.group import Group
 from ccpipe.learn.learner import Learner
@@ -25,6 +26,16 @@ from ccpipe.learn.validation import run_validation, validation_score
 
 _PROGRESS_ROWS = 150
 _MAX_STEPS_A_ROW = 370_000
+
+
+@contextmanager
+def _without_denormals() -> Iterator[None]:
+    """Saturated gates and unused weights make many, and some processors are very slow at them."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
 
 
 class Trainer:
@@ -47,6 +58,7 @@ class Trainer:
     def _step(self) -> int:
         return self._rollout * self._settings.steps_a_rollout
 
+    @_without_denormals()
     def run(self, must_stop: Callable[[], bool], tell: Callable[[str], None]) -> bool:
         """Trains to the end and gives True, or checkpoints and gives False once `must_stop`."""
         settings, rollouts = self._settings, self._settings.rollouts
@@ -182,7 +194,7 @@ class Trainer:
 
     def _write_best(self) -> None:
         actor = self._learner.lagging_actor.cpu()
-        vector_to_parameters(torch.from_numpy(self._best["actor"]), actor.parameters())
+        make_views(actor.parameters(), torch.from_numpy(self._best["actor"]))
         origin = {
             "seed": self._seed,
             "steps": self._step,
