@@ -182,6 +182,9 @@ def _agent_surroundings() -> Iterator[None]:
         GLOO_SOCKET_IFNAME="lo0" if sys.platform == "darwin" else "lo",
         OMP_NUM_THREADS="1",
         OPENBLAS_NUM_THREADS="1",
+        # Or glibc would give a wide network's gradients back, and fault them in, at each update.
+        MALLOC_MMAP_THRESHOLD_=str(32 * 2**20),
+        MALLOC_TRIM_THRESHOLD_=str(256 * 2**20),
     )
     logging.disable(logging.CRITICAL)
     try:
