@@ -6,12 +6,15 @@ import os
 import random
 import signal
 import time
+from datetime import datetime, timedelta
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from torch.distributed.elastic.rendezvous import dynamic_rendezvous
 
 from ccpipe.errors import RunError
-from ccpipe.learn import worker
+from ccpipe.learn import launcher, worker
 from ccpipe.learn.folder import claim
 from ccpipe.stages.config import train_settings
 
@@ -92,6 +95,16 @@ def test_a_nan_loss_is_not_retried_and_logs_go_where_the_user_said(run, tmp_path
     assert run.start("reward.delay_weight=1e38", f"train.log_dir='{logs}'").wait(600) == 1
     assert "NaN" in run.errors and "restarting" not in run.errors
     assert "Traceback" not in run.errors and "NaN" in (logs / "worker0.log").read_text()
+
+
+def test_a_launcher_that_is_starved_or_suspended_still_starts_its_workers(tmp_path, monkeypatch):
+    hours = itertools.count()  # one passes between any two looks at the clock
+    clock = SimpleNamespace(monotonic=lambda: 3600 * next(hours), sleep=time.sleep)
+    calendar = SimpleNamespace(now=lambda zone: datetime.now(zone) + timedelta(hours=next(hours)))
+    monkeypatch.setattr(dynamic_rendezvous, "time", clock)
+    monkeypatch.setattr(dynamic_rendezvous, "datetime", calendar)
+    monkeypatch.setattr("sys.executable", "false")
+    assert launcher._run_workers(tmp_path, tmp_path, 1) == {0: 1}
 
 
 @pytest.mark.slow

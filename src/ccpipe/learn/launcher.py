@@ -19,6 +19,9 @@ from ccpipe.learn.watch import OnProgress, Progress, Watchdog, repeating, say
 
 _LOG_TAIL_LINES = 10
 _LOG_TAIL_BYTES = 4096
+# The agent waits for no other. Starved or suspended, it would only take itself for dead.
+_RENDEZVOUS_LIMITS = ("join_timeout", "close_timeout", "heartbeat_timeout", "keep_alive_interval")
+_MONTH_S = 30 * 86_400
 _AGENT_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT)
 
 
@@ -156,7 +159,7 @@ def _run_workers(out: Path, scratch: Path, workers: int) -> dict[int, int]:
         run_id="ccpipe",
         rdzv_backend="c10d",
         rdzv_endpoint=str(scratch / "rendezvous"),
-        rdzv_configs={"store_type": "file"},
+        rdzv_configs={"store_type": "file", **dict.fromkeys(_RENDEZVOUS_LIMITS, _MONTH_S)},
         local_addr="127.0.0.1",
         max_restarts=0,
         monitor_interval=0.05,
