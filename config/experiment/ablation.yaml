@@ -1,6 +1,6 @@
 # @package _global_
-# Compares methods on the same links and seeds. Each arm's steps are an estimate of 10 minutes of one
-# core. They are steps and not seconds, so that the weights repeat.
+# Compares methods on the same links and seeds. Each arm's steps fill 10 minutes of one core of an AMD
+# EPYC. They are steps and not seconds, so that the weights repeat.
 sweep:
   - >-
     experiment=arm/ours,arm/pretrained,arm/mvfst_rl,arm/mvfst_rl_mtenv,

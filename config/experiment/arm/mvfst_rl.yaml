@@ -4,4 +4,4 @@ defaults:
   - mvfst_rl
   - arm/ours
 train:
-  total_steps: 170_000
+  total_steps: 200_000
