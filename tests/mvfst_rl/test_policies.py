@@ -24,7 +24,7 @@ def test_its_policy_runs_in_the_simulator_and_compiles_for_quic(ccpipe, trained)
 def test_its_policy_drives_real_quic(ccpipe, trained, tmp_path):
     (file := tmp_path / "a.yaml").write_text("{delay: 10, duration: 3, uplink: {rate_mbps: 3}}")
     status, text, errors = ccpipe("emulate", file, "--scheme", trained, "--json")
-    if status == 1 and "late" in errors:
+    if status == 1 and "this machine spoiled the run" in errors:
         pytest.skip("the machine is too busy for real time")
     info = json.loads(text)
     assert info["throughput_mbps"] > 0.3 and info["decisions"] == pytest.approx(29, abs=3)

@@ -2,8 +2,10 @@ import json
 import math
 
 import pytest
+from numba.extending import is_jitted
 
 from ccpipe.errors import InputError
+from ccpipe.quic.compiled import link, network, sender
 from ccpipe.quic.emulate import emulate
 from ccpipe.quic.lateness import SpoiledRun
 from ccpipe.scenario.load import load_scenario
@@ -122,6 +124,21 @@ def test_a_late_decision_is_taken_and_counted(virtual_loop, scripted_policy):
     assert real.decisions.late >= 1
     assert real.extras()["decisions"] >= 97
     assert real.lateness["max_ms"] == pytest.approx(30, abs=1.1)
+
+
+@pytest.mark.parametrize("scheme", ["cubic", "bbr", "policy"])
+def test_nothing_is_compiled_anew_while_packets_wait(virtual_loop, policy_file, scheme):
+    scenario = path(uplink={"loss": 0.02})
+    loop = virtual_loop(stalls=[(at_us, 1500) for at_us in range(100_000, 10**6, 50_000)])
+    emulate(scenario, str(policy_file) if scheme == "policy" else scheme, loop=loop)
+    # An int in place of a float would have added a signature to the one from the warm-up.
+    counts = {
+        name: len(function.signatures)
+        for module in (link, network, sender)
+        for name, function in vars(module).items()
+        if is_jitted(function) and function.__module__ == module.__name__ and name[0] != "_"
+    }
+    assert counts["on_sent"] == 1 and max(counts.values()) == 1, counts
 
 
 @pytest.mark.parametrize(

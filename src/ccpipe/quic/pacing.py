@@ -64,5 +64,5 @@ class Pacing:
             late_us = self._now_us - self._awaited_us
             gap_us = self._driver.packet_bytes * self._driver.us_per_byte
             limit_us = max(MAX_SLACK_US, MAX_SLACK_PACKETS * gap_us)
-            self.slack_us = max(self.slack_us, min(late_us, limit_us))
+            self.slack_us = max(self.slack_us, float(min(late_us, limit_us)))
             self._usual_oversleep_us += (min(late_us, MAX_SLACK_US) - self._usual_oversleep_us) / 8
