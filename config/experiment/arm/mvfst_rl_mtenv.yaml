@@ -4,4 +4,4 @@ defaults:
   - mvfst_rl_mtenv
   - arm/ours
 train:
-  total_steps: 660_000
+  total_steps: 2_200_000

@@ -4,4 +4,4 @@ defaults:
   - arm/ours
   - override /actions: mvfst_rl
 train:
-  total_steps: 2_500_000
+  total_steps: 8_400_000

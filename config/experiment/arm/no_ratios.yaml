@@ -4,4 +4,4 @@ defaults:
   - arm/ours
   - override /observation: mvfst_rl_mtenv
 train:
-  total_steps: 3_300_000
+  total_steps: 11_000_000

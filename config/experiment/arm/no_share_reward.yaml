@@ -6,4 +6,4 @@ defaults:
 reward:
   delay_weight: 1
 train:
-  total_steps: 2_850_000
+  total_steps: 9_500_000

@@ -8,6 +8,6 @@ links:
   validation_jobs: null
   validation_job_ids: []
 train:
-  total_steps: 3_000_000
+  total_steps: 10_000_000
   validation_links: 96
   validations: 10

@@ -4,4 +4,4 @@ defaults:
   - arm/ours
   - override /pretrain: oracle
 train:
-  total_steps: 2_900_000
+  total_steps: 9_700_000
