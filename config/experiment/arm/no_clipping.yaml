@@ -4,4 +4,4 @@ defaults:
   - arm/ours
   - override /algorithm: impala
 train:
-  total_steps: 18_000_000
+  total_steps: 12_000_000
