@@ -1,6 +1,6 @@
-"""`emulate` against `simulate`, and a policy against aioquic's own controllers, as Markdown.
+"""`emulate` against `simulate`, and a policy against its strongest rivals, as Markdown.
 
-Each run takes its scenario's duration. Several run side by side, and the emulator's own check of
+Each run takes --duration. Several run side by side, and the emulator's own check of
 its lateness applies to each: a spoiled run is done again, with fewer beside it. The exit status
 is 1 if a target is missed.
 """
@@ -26,14 +26,17 @@ from ccpipe.scenario.load import load_scenario
 from ccpipe.scenario.model import Scenario
 from ccpipe.sim.run import simulate
 
+# One of each kind of published scenario that aioquic can fill, whoever wins it.
 SCENARIOS = [
+    "nepal_to_aws_india",
     "mexico_cellular_to_aws_california",
-    "aws_brazil_to_colombia_cellular",
+    "policer_12mbps_100ms",
+    "ack_every_100ms",
+    "ten_acks_every_200ms",
     "buffer_bdp_tenth",
-    "buffer_bdp_third",
-    "buffer_bdp_half",
     "buffer_bdp",
 ]
+SCHEMES = ["policy", "bbr3", "copa", "aioquic-cubic"]
 LTE_TRACE = RECORDED / "traces/ATT-LTE-driving-2016.down"
 THROUGHPUT_TOLERANCE, DELAY_TOLERANCE = 0.1, 0.2
 TRIES_ALONE = 3
@@ -47,10 +50,11 @@ class Job(NamedTuple):
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--schemes", nargs="+", default=["policy", "cubic", *schemes.NATIVE])
+    parser.add_argument("--schemes", nargs="+", default=SCHEMES)
     parser.add_argument("--scenarios", nargs="*", default=SCENARIOS)
     parser.add_argument("--traces", nargs="*", type=Path, default=[LTE_TRACE], help="recorded ones")
-    parser.add_argument("--seeds", nargs="+", type=int, default=[0])
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2])
+    parser.add_argument("--duration", type=float, default=15, help="of each run, in seconds")
     parser.add_argument(
         "--jobs", type=int, default=os.cpu_count(), help="runs side by side (default: one a core)"
     )
@@ -120,9 +124,9 @@ def print_scores(names: list[str], contenders: list[str], real: dict[Job, Emulat
     groups = {name: [name] for name in names} | {"**mean**": names}
     rows = [[key, *(f"{mean(s, over):.3f}" for s in contenders)] for key, over in groups.items()]
     print_table(["score on real QUIC", *contenders], rows)
-    natives = [mean(scheme, names) for scheme in contenders if scheme in schemes.NATIVE]
-    policies = [mean(scheme, names) for scheme in contenders if schemes.resolve(scheme).policy]
-    return all(policy > native for policy in policies for native in natives)
+    policies = [scheme for scheme in contenders if schemes.resolve(scheme).policy]
+    rivals = [mean(scheme, names) for scheme in contenders if scheme not in policies]
+    return all(mean(policy, names) > rival for policy in policies for rival in rivals)
 
 
 def main() -> int:
@@ -132,6 +136,8 @@ def main() -> int:
             raise InputError(f"{trace}: no such file; give --traces with your own, or with none")
     scenarios = {name: load_scenario(name) for name in arguments.scenarios}
     scenarios |= {trace.name: on_trace(trace) for trace in arguments.traces}
+    length = {"duration": arguments.duration}
+    scenarios = {name: each.model_copy(update=length) for name, each in scenarios.items()}
     jobs = [
         Job(name, scheme, seed)
         for scheme in arguments.schemes  # so that fast and slow links run side by side

@@ -24,10 +24,13 @@ def play(env, seed):
     return steps
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error", "ignore:.*Congestion-v0 is out of date")
 @pytest.mark.parametrize("scenario", [None, "buffer_bdp"])
-def test_it_passes_gymnasiums_checker(scenario):
-    check_env(gymnasium.make(NAME, scenario=scenario).unwrapped)
+@pytest.mark.parametrize("version, size", [(0, 80), (1, 65)])
+def test_it_passes_gymnasiums_checker(scenario, version, size):
+    env = gymnasium.make(f"ccpipe/Congestion-v{version}", scenario=scenario).unwrapped
+    assert env.observation_space.shape == (size,) and env.action_space.n == 9
+    check_env(env)
 
 
 def test_an_agent_that_keeps_its_window_is_a_fixed_window():

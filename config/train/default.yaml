@@ -1,8 +1,10 @@
 total_steps: 4_000_000
 shards: 6                    # the most workers that a run can use
-links_per_shard: 48
+links_per_shard: 32
 validation_links: 192
 validations: 5
+collapse_weight: 5
+search: {links: 8, every: 12, pool: 32, share: 0.35}
 device: cpu
 # The weights don't depend on these, so they may change when a run is resumed.
 checkpoint_every_s: 30

@@ -1,4 +1,4 @@
-defaults: [default]
+defaults: [v0]
 total_steps: 1_000_000
 shards: 1
 links_per_shard: 8

@@ -1,5 +1,6 @@
-"""Gymnasium environments on the simulator. Importing this registers `ccpipe/Congestion-v0`."""
+"""Gymnasium environments on the simulator. Importing this registers `ccpipe/Congestion-v0` and v1."""
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar
@@ -34,9 +35,9 @@ _Info = dict[str, Any]
 
 
 def _build(
-    paths: int, scenario: Scenario | str | Path | None, overrides: Sequence[str]
+    paths: int, scenario: Scenario | str | Path | None, overrides: Sequence[str], version: int
 ) -> tuple[Stepper, Box, Discrete]:
-    settings = train_settings(list(overrides))
+    settings = train_settings(list(overrides), as_v0=version == 0)
     if isinstance(scenario, str | Path):
         scenario = load_scenario(scenario)
     bound = _FEATURE_BOUND if isinstance(settings.observation, Features) else _FIELD_BOUND
@@ -51,13 +52,18 @@ def _within(space: Any, observations: _Array) -> _Array:
 class CongestionEnv(gymnasium.Env):
     """One flow, on `scenario` or on a link drawn for each episode. `overrides` are Hydra's.
 
+    `version` 0 starts from the settings of experiment=v0, and 1 from today's defaults.
     The `info` of an episode's last step describes its link and its metrics.
     """
 
     def __init__(
-        self, scenario: Scenario | str | Path | None = None, overrides: Sequence[str] = ()
+        self,
+        scenario: Scenario | str | Path | None = None,
+        overrides: Sequence[str] = (),
+        version: int = 0,
     ) -> None:
-        self._stepper, self.observation_space, self.action_space = _build(1, scenario, overrides)
+        built = _build(1, scenario, overrides, version)
+        self._stepper, self.observation_space, self.action_space = built
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[_Array, _Info]:
         super().reset(seed=seed)
@@ -85,9 +91,10 @@ class CongestionVectorEnv(VectorEnv):
         num_envs: int = 1,
         scenario: Scenario | str | Path | None = None,
         overrides: Sequence[str] = (),
+        version: int = 0,
     ) -> None:
         self.num_envs = num_envs
-        self._stepper, observations, actions = _build(num_envs, scenario, overrides)
+        self._stepper, observations, actions = _build(num_envs, scenario, overrides, version)
         self.single_observation_space, self.single_action_space = observations, actions
         self.observation_space = batch_space(observations, num_envs)
         self.action_space = batch_space(actions, num_envs)
@@ -119,8 +126,12 @@ class CongestionVectorEnv(VectorEnv):
         return observations, rewards, terminated, truncated, infos
 
 
-gymnasium.register(
-    "ccpipe/Congestion-v0",
-    entry_point="ccpipe.gym:CongestionEnv",
-    vector_entry_point="ccpipe.gym:CongestionVectorEnv",
-)
+for _version in (0, 1):
+    gymnasium.register(
+        f"ccpipe/Congestion-v{_version}",
+        entry_point="ccpipe.gym:CongestionEnv",
+        vector_entry_point="ccpipe.gym:CongestionVectorEnv",
+        kwargs={"version": _version},
+    )
+# v0 stays for good, so Gymnasium's advice to leave it doesn't apply.
+warnings.filterwarnings("ignore", ".*ccpipe/Congestion-v0 is out of date")

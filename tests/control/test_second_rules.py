@@ -13,7 +13,7 @@ from ccpipe.sim.run import simulate
 
 @pytest.fixture(scope="module")
 def always():
-    settings = train_settings(["experiment=wide"])
+    settings = train_settings([])
 
     def make(factor, **changes):
         def decide(observations, states):
@@ -33,7 +33,7 @@ def test_slow_start_is_cubics_and_then_the_network_decides(link, always):
     series = simulate(link(50, 20, duration=2), always(0.5), series_ms=20).series
     bdp_packets = 50e6 * 0.042 / 9600
     assert 0.7 < series["window_packets"].max() / bdp_packets < 2.5
-    assert series["window_packets"][-1] == 2
+    assert np.median(series["window_packets"][50:]) == 2
 
 
 def test_the_calm_rtt_follows_a_longer_path_within_a_period(link, always):
@@ -82,3 +82,34 @@ def test_a_drain_leaves_two_whole_packets(link, always, packets):
     scheme = always(1.1, max_window_packets=packets)
     series = simulate(link(12, 20, duration=8, loss=0.05), scheme, series_ms=20).series
     assert 2 <= series["window_packets"].min() < 2.001
+
+
+@pytest.mark.parametrize(
+    "trouble",
+    [{"loss": 0.04}, {"reorder": {"share": 0.08, "delay_ms": 6}}, {"rtt_noise_std": 0.1}],
+)
+def test_probes_hold_up_a_window_that_the_network_lets_sink(link, always, trouble):
+    scenario = link(30, 20, duration=20, queue_size_bdp=1, **trouble)
+    first, second = (simulate(scenario, always(0.995, rules=rules)).metrics for rules in (1, 2))
+    assert first.utilisation < 0.1 and second.utilisation > 0.8
+
+
+def test_probes_find_a_rate_that_has_risen_and_stop_at_it(link, always):
+    steps = [{"at": 0, "factor": 0.05}, {"at": 3, "factor": 1}]
+    series = simulate(link(100, 20, duration=8, rate_steps=steps), always(1), series_ms=500).series
+    bdp_packets = 100e6 * 0.042 / 9600
+    assert (series["throughput_mbps"][10:] > 90).all()
+    assert series["window_packets"][-1] < 1.5 * bdp_packets
+
+
+@pytest.mark.parametrize("queue_packets", [4, 400])
+def test_a_probe_of_a_full_link_is_not_kept(link, always, queue_packets):
+    scenario = link(24, 20, duration=40, queue_size_packets=queue_packets)
+    series = simulate(scenario, always(1), series_ms=20).series
+    early, late = (np.median(series["window_packets"][at : at + 200]) for at in (300, 1800))
+    assert late == early
+
+
+def test_the_guard_lets_go_once_heavy_loss_is_over(link, always):
+    dead = link(100, 50, duration=9, queue_size_bdp=4, outages=[{"start": 3, "stop": 5}])
+    assert simulate(dead, always(1.3), series_ms=1000).series["throughput_mbps"][-1] > 80

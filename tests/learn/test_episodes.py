@@ -20,7 +20,7 @@ from ccpipe.runtime.flows import most_flows
 from ccpipe.sim.run import simulate
 
 
-@pytest.mark.parametrize("group", ["default", "wide"])
+@pytest.mark.parametrize("group", ["v0", "default"])
 def test_drawn_links_cover_every_family_within_the_ranges(group):
     ranges = ["links.rate_mbps=[5,10]", "links.delay_ms=[20,30]"]
     links = train_settings([f"links={group}", *ranges]).links

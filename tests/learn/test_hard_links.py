@@ -10,12 +10,12 @@ from ccpipe.learn.store.export import export
 from ccpipe.runtime.scheme import resolve_scheme
 from ccpipe.sim.run import simulate
 
-CHEAP = ["experiment=wide", "links.most_flows=4"]
+CHEAP = ["links.most_flows=4"]
 CHEAP += ["links.rate_mbps=[1,20]", "links.delay_ms=[5,40]", "links.episode_steps=[100,150]"]
 
 
 def test_a_neighbour_has_the_same_troubles_and_nearly_the_same_path():
-    links, random, moved = train_settings(["experiment=wide"]).links, np.random.default_rng(0), []
+    links, random, moved = train_settings([]).links, np.random.default_rng(0), []
     for seed in (training_seed(0, 0, number) for number in range(60)):
         one, other = (draw_scenario(links, each) for each in (seed, neighbour(links, seed, random)))
         assert one.family == other.family and one.uplink.model_fields_set - {

@@ -7,7 +7,7 @@ from ccpipe.env.rewarded import RewardedEpisodes
 
 def last_outcomes(scenario, window_packets):
     """Of a flow that holds this window."""
-    settings = train_settings(["experiment=wide", f"actions.max_window_packets={window_packets}"])
+    settings = train_settings([f"actions.max_window_packets={window_packets}"])
     episodes, seen = RewardedEpisodes(settings, 1, scenario), []
 
     def grow(_):

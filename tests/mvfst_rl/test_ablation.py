@@ -6,7 +6,7 @@ from ccpipe.pipeline.runs import policy_table
 
 
 def test_the_arms_share_links_and_picking_and_each_differs_in_its_own_part():
-    config, default = load_config(["experiment=ablation"]), train_settings([])
+    config, default = load_config(["experiment=ablation"]), train_settings(["experiment=v0"])
     arms = {point.swept[0].rpartition("/")[2]: point.settings for point in config.points}
     ours = arms["ours"]
     assert len(config.build.seeds) == 3

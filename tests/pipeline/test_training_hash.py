@@ -46,7 +46,7 @@ def test_the_default_training_counts_what_shapes_its_weights():
 
 
 def test_it_counts_no_other_scheme_no_reader_and_no_plumbing():
-    found = files()
+    found = files("experiment=v0")
     assert within("control/schemes/", found) == {"policy.py", "fixed.py", "cubic.py"}
     assert within("traces/", found) == {"trace.py"}
     for folder in ("learn/launch/", "learn/pretrain/", "pipeline/", "report/", "quic/", "cli/"):
@@ -54,7 +54,7 @@ def test_it_counts_no_other_scheme_no_reader_and_no_plumbing():
 
 
 def test_every_rival_that_training_draws_counts():
-    for overrides in ([], ["links.families.beside_cubic=0"], ["experiment=wide"]):
+    for overrides in ([], ["experiment=v0"], ["experiment=v0", "links.families.beside_cubic=0"]):
         settings = train_settings(overrides)
         drawn = [draw_scenario(settings.links, seed) for seed in range(150)]
         rivals = {flow.scheme for scenario in drawn for flow in scenario.flows if flow.scheme}

@@ -2,6 +2,6 @@
 # The method of mvfst-rl's main branch, on our links.
 defaults:
   - mvfst_rl
-  - arm/ours
+  - arm/common
 train:
   total_steps: 200_000

@@ -2,6 +2,6 @@
 # The method of mvfst-rl's mtenv branch, on our links.
 defaults:
   - mvfst_rl_mtenv
-  - arm/ours
+  - arm/common
 train:
   total_steps: 2_200_000

@@ -3,5 +3,7 @@
 defaults:
   - arm/ours
   - override /algorithm: impala
+algorithm:
+  unroll_steps: 40
 train:
   total_steps: 12_000_000

@@ -1,13 +1,7 @@
 # @package _global_
-# The default method. Every other arm starts from this file.
-actions:
-  pick: likeliest
-links:
-  jobs: null
-  job_ids: []
-  validation_jobs: null
-  validation_job_ids: []
+# Our method without its measures against collapses, which mvfst-rl has no counterpart of.
+defaults:
+  - v0
+  - arm/common
 train:
   total_steps: 10_000_000
-  validation_links: 96
-  validations: 10

@@ -3,7 +3,6 @@
 import argparse
 from pathlib import Path
 
-from ccpipe.cli.inspect import policy_path
 from ccpipe.cli.output import add_json_flag, show
 from ccpipe.errors import InputError, suggest
 from ccpipe.policy.export.targets import SUFFIXES, TARGETS, export, export_sources
@@ -19,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ccpipe.runtime.scheme import THROUGHPUT, split_aim
+    from ccpipe.runtime.scheme import THROUGHPUT, policy_path, split_aim
 
     target, out = arguments.target, arguments.out
     if target not in TARGETS:

@@ -2,19 +2,12 @@
 
 import argparse
 import warnings
-from pathlib import Path
 
 from ccpipe.cli.output import add_json_flag, show
 
 
 def add_policy_argument(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("policy", help="a policy file, or `policy` for the shipped one")
-
-
-def policy_path(argument: str) -> Path:
-    from ccpipe.runtime.scheme import SHIPPED_POLICY
-
-    return SHIPPED_POLICY if argument == "policy" else Path(argument)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from ccpipe.policy.file import read_policy
+    from ccpipe.runtime.scheme import policy_path
 
     contents = read_policy(path := policy_path(arguments.policy))
     if not contents.network:

@@ -2,7 +2,6 @@
 
 import argparse
 
-from ccpipe.cli.inspect import policy_path
 from ccpipe.cli.output import add_json_flag, show
 
 HAS_SUBCOMMANDS = True
@@ -34,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from ccpipe.linux import kernel
-    from ccpipe.runtime.scheme import split_aim
+    from ccpipe.runtime.scheme import policy_path, split_aim
 
     if arguments.action == "status":
         result = kernel.status()

@@ -4,8 +4,12 @@ import argparse
 import contextlib
 import signal
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ccpipe.errors import InputError
+
+if TYPE_CHECKING:
+    from ccpipe.learn.settings import TrainSettings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -24,14 +28,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from ccpipe.config.compose import train_settings
     from ccpipe.learn.launch import launcher
     from ccpipe.learn.store.tables import ProgressReader
     from ccpipe.pipeline.tracking.training import track_training
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     overrides, out, seed = _translated(arguments)
-    settings = train_settings(overrides)
+    settings = _settings(overrides, out, seed)
     tracked = (
         contextlib.nullcontext(lambda row: None)
         if arguments.no_tracking
@@ -47,6 +50,18 @@ def run(arguments: argparse.Namespace) -> None:
             for row in ProgressReader(out).new_rows():
                 on_progress(row)
             _export(out)
+
+
+def _settings(overrides: list[str], out: Path, seed: int) -> "TrainSettings":
+    """A run that began under the defaults of version 0.1 goes on under them."""
+    from ccpipe.config.compose import train_settings
+    from ccpipe.learn.store.folder import RECORD, holds
+
+    if (out / RECORD).exists():
+        with contextlib.suppress(InputError):
+            if holds(out, older := train_settings(overrides, as_v0=True), seed):
+                return older
+    return train_settings(overrides)
 
 
 def _translated(arguments: argparse.Namespace) -> tuple[list[str], Path, int]:

@@ -1,5 +1,6 @@
 """Composes config/ with Hydra, and turns the result into checked settings."""
 
+import functools
 import hashlib
 import itertools
 import math
@@ -18,6 +19,7 @@ from hydra.errors import HydraException
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from ccpipe import plugins
 from ccpipe.config.settings import BuildSettings
 from ccpipe.config.sources import training_paths
 from ccpipe.errors import InputError, suggest
@@ -27,6 +29,8 @@ from ccpipe.locations import config_folder
 from ccpipe.schema import parse
 
 MAX_SWEEP_POINTS = 256
+# What these files held in version 0.1. Its own working folders have no need of the second names.
+_IN_V0 = {"default.yaml": "v0.yaml", "full.yaml": "v0_full.yaml"}
 
 
 @dataclass(frozen=True)
@@ -47,9 +51,9 @@ class Config:
     points: tuple[Point, ...]
 
 
-def train_settings(overrides: list[str]) -> TrainSettings:
+def train_settings(overrides: list[str], as_v0: bool = False) -> TrainSettings:
     """The settings of one training run. `experiment=quick` is an override like any other."""
-    points = load_config(overrides).points
+    points = (_load(overrides, as_v0=True) if as_v0 else load_config(overrides)).points
     if len(points) > 1:
         raise InputError(
             f"these settings are a sweep of {len(points)} runs; give one value for each key, "
@@ -59,11 +63,25 @@ def train_settings(overrides: list[str]) -> TrainSettings:
 
 
 def load_config(overrides: Sequence[str]) -> Config:
+    """Overrides that fit only the defaults of version 0.1 get those."""
+    try:
+        return _load(overrides, as_v0=False)
+    except InputError as error:
+        try:
+            config = _load(overrides, as_v0=True)
+        except InputError:
+            raise error from None
+        plugins.warn(f"the defaults of experiment=v0 are used, since with today's, {error}")
+        return config
+
+
+def _load(overrides: Sequence[str], as_v0: bool) -> Config:
     folder = config_folder()
+    composed = functools.partial(_composed, folder, as_v0=as_v0)
     given = {_parsed(text).key_or_group: text for text in overrides}
     axes = [text for text in given.values() if _parsed(text).is_sweep_override()]
     plain = [text for text in given.values() if text not in axes]
-    build, train = _composed(folder, plain)
+    build, train = composed(plain)
     experiment = "default"
     if given.get("experiment") in plain:
         experiment = str(_parsed(given.pop("experiment")).value())
@@ -74,7 +92,7 @@ def load_config(overrides: Sequence[str]) -> Config:
         Point(
             _variant(experiment, [*(text for text in rest if text in plain), *swept]),
             swept,
-            _train_settings(*(_composed(folder, [*plain, *swept]) if swept else (build, train))),
+            _train_settings(*(composed([*plain, *swept]) if swept else (build, train))),
         )
         for swept in _combinations(axes)
     )
@@ -126,12 +144,14 @@ def _combinations(axes: list[str]) -> list[tuple[str, ...]]:
     return list(itertools.product(*choices))
 
 
-def _composed(folder: Path, overrides: list[str]) -> tuple[BuildSettings, dict[str, Any]]:
+def _composed(
+    folder: Path, overrides: list[str], as_v0: bool
+) -> tuple[BuildSettings, dict[str, Any]]:
     """The settings of the build, and the still unchecked ones of training."""
     try:
         with (
             warnings.catch_warnings(action="ignore"),
-            _reading_our_yaml(),
+            _reading_our_yaml(_IN_V0 if as_v0 else {}),
             initialize_config_dir(str(folder), version_base="1.3"),
         ):
             composed = compose("config", [_for_hydra(folder, text) for text in overrides])
@@ -153,13 +173,15 @@ def _composed(folder: Path, overrides: list[str]) -> tuple[BuildSettings, dict[s
 
 
 @contextmanager
-def _reading_our_yaml() -> Iterator[None]:
+def _reading_our_yaml(renamed: dict[str, str]) -> Iterator[None]:
     """Hydra has no hook for its loader, which has no limits and reads 020 as 16."""
     usual_load = OmegaConf.load
 
     def load(file: Any) -> Any:
         if (path := Path(file.name)).is_relative_to(Path(hydra.__file__).parent):
             return usual_load(file)
+        if (other := path.with_name(renamed.get(path.name, path.name))).is_file():
+            path = other
         if not isinstance(keys := read_yaml(path), dict | None):
             raise InputError(f"{path}: should hold keys and values; mend it")
         return OmegaConf.create(keys or {})
@@ -209,7 +231,7 @@ def _check_files(settings: TrainSettings) -> None:
         from ccpipe.learn.pretrain import demonstrations, teacher
 
         if not pretrain.demonstrations:
-            teacher.find_teacher(settings, pretrain.scheme)
+            teacher.find_teacher(settings, settings.teacher)
         elif (path := Path(pretrain.demonstrations)).is_file():
             demonstrations.load(path, settings)
         else:

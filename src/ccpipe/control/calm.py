@@ -55,21 +55,26 @@ def take_in(calm: Record, now_us: int, mean_rtt_us: float) -> None:
 
 
 @compiled
+def round_us(mean_rtt_us: float, step_us: int) -> float:
+    """Half a step short of an RTT, since steps end only now and then."""
+    return max(mean_rtt_us - step_us / 2, step_us / 2)
+
+
+@compiled
 def advance(calm: Record, now_us: int, mean_rtt_us: float, step_us: int) -> None:
     """Begins or ends a drain, as a step that had ACKs ends."""
-    # Half a step early, since steps end only now and then.
-    round_us = max(mean_rtt_us - step_us / 2, step_us / 2)
+    lap_us = round_us(mean_rtt_us, step_us)
     if calm.phase == STEADY:
         period_us = LEAST_PERIOD_US
         while period_us < LEAST_PERIOD_STEPS * step_us:
             period_us *= 2
         if now_us >= calm.calmest_us + period_us:
-            calm.phase, calm.until_us = DRAINING, now_us + (DRAIN_STEPS - 1) * step_us + round_us
+            calm.phase, calm.until_us = DRAINING, now_us + (DRAIN_STEPS - 1) * step_us + lap_us
             calm.kept = max(KEPT * calm.rtt_us / mean_rtt_us, LEAST_KEPT)
             calm.before_rtt_us = calm.drained_rtt_us = mean_rtt_us
             calm.calmest_us = now_us
     elif now_us >= calm.until_us and calm.phase == DRAINING:
-        calm.phase, calm.until_us = WATCHING, now_us + round_us
+        calm.phase, calm.until_us = WATCHING, now_us + lap_us
     elif now_us >= calm.until_us:
         calm.phase, calm.change = STEADY, math.log(calm.drained_rtt_us / calm.rtt_us)
         calm.variation += (abs(calm.change) - calm.variation) * _NEW_WEIGHT / 2

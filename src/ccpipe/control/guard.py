@@ -9,6 +9,8 @@ from ccpipe.control.step import calm_rtt_us
 MAX_FACTOR = 2.0
 HEAVY_LOSS = 0.2
 HEAVY_LOSS_PACKETS = 2.0
+# Under the second rules, heavy loss is over after so many steps with none.
+QUIET_STEPS = 3
 # The window is at most FREE_PACKETS plus this many times what the path has been seen to hold.
 MAX_BDPS = 12
 FREE_PACKETS = 32
@@ -32,6 +34,7 @@ def bounded_window(step: Record, window: float, factor: float, added: float) -> 
     if step.silence_us > 4 * step.last_rtt_us + 250_000:  # nor has one that nobody answers
         limit = min(limit, window)
     loss = step.recent_lost / (step.recent_lost + step.recent_acked + 1e-9)
-    if loss > HEAVY_LOSS and step.recent_lost > HEAVY_LOSS_PACKETS:
+    is_over = step.drains and step.steps_since_loss >= QUIET_STEPS
+    if loss > HEAVY_LOSS and step.recent_lost > HEAVY_LOSS_PACKETS and not is_over:
         limit = min(limit, window * (step.acked + 1) / (step.acked + step.lost + 1))
     return max(min(wanted, limit), float(MIN_WINDOW_PACKETS))

@@ -3,7 +3,7 @@
 import math
 
 from ccpipe.accelerate import Record, compiled, inlined, record_type
-from ccpipe.control import calm
+from ccpipe.control import calm, probe
 from ccpipe.control.filters import EXTREME, windowed_max, windowed_min
 
 BEST_RATE_STEPS = 15
@@ -77,7 +77,9 @@ STEP = record_type(
     recent_spread="f8",
     calm=calm.CALM,
     ended_phase="i8",  # the drain's, during the step
-    held="f8",  # the share of `window` that the sender may use
+    probe=probe.PROBE,
+    was_probing="?",  # during the step
+    held="f8",  # what the sender may use, over `window`
 )
 
 
@@ -141,19 +143,22 @@ def summarise(step: Record, tally: Record, rule: Record, window: Record, signals
     else:
         step.mean_rtt_us = step.min_rtt_us = step.last_rtt_us
     if step.drains:
-        _follow_path(step, rule, signals)
+        _follow_path(step, rule, window, signals)
     _remember(step)
 
 
 @compiled
-def _follow_path(step: Record, rule: Record, signals: Record) -> None:
+def _follow_path(step: Record, rule: Record, window: Record, signals: Record) -> None:
     is_roomy = step.peak_in_flight < step.window * step.held / 2
     step.is_unused = is_roomy and signals.app_limited and step.lost == 0
     step.recent_unused += (step.is_unused - step.recent_unused) * RECENT
     step.ended_phase = step.calm.phase
+    step.was_probing, step.probe.won = step.probe.phase != probe.RESTING, 1.0
     if step.acked > 0:
         calm.take_in(step.calm, signals.now_us, step.mean_rtt_us)
-        calm.advance(step.calm, signals.now_us, step.mean_rtt_us, length_us(rule, step, signals))
+        step_us = length_us(rule, step, signals)
+        calm.advance(step.calm, signals.now_us, step.mean_rtt_us, step_us)
+        probe.advance(step, signals.now_us, step_us, window.slow_start)
         excess = step.mean_rtt_us / step.calm.rtt_us - 1
         step.recent_excess += (excess - step.recent_excess) * RECENT
         spread = 1 - step.min_rtt_us / step.mean_rtt_us

@@ -156,6 +156,8 @@ class _Draw:
             self.keys["downlink"] = {"rate_mbps": 12}
         if self.happens(3 * self.links.outage_chance):
             self.outages(int(self.random.integers(1, 4)), 2)
+        if self.links.families.has_wide and self.happens(0.4):  # a moving phone stalls often
+            self.outages(round(self.duration_s * self.between(0.1, 0.8)) + 1, 0.6)
 
     def satellite(self) -> None:
         self.rate_mbps = self.within(self.links.rate_mbps, 10, math.inf)

@@ -16,7 +16,7 @@ OTHER_FLOWS = 10
 # What a step costs to learn from, in packets simulated.
 _PACKETS_A_STEP = 250
 _LEAST_STEP_S = 0.02
-_LEAST_STEPS_ALONE, _LEAST_STEPS_SHARED = 80, 160
+_LEAST_STEPS_ALONE, _LEAST_STEPS_SHARED = 70, 100
 # A flow with fewer packets in a step has little to decide.
 _TELLING_PACKETS = 6
 # How far a neighbour's knobs lie from one another, as a share of their range.

@@ -45,6 +45,8 @@ MEANINGS = {
     "calm_rtt": "the RTT that it takes for the empty path's",
     "calm_rise": "how far the base RTT is above the least that it has been",
     "calm_change": "what its last drain did to the base RTT",
+    "probing": "whether it is trying a larger window",
+    "probe_waste": "how much of its last try of a larger window went into delay and loss",
     "calm_variation": "how much the base RTT changes from drain to drain",
     "drain_response": "how far the RTT falls when it drains its own queue",
     "draining": "whether it is draining its own queue, to measure the base RTT",

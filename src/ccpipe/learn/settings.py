@@ -8,7 +8,7 @@ from pydantic import Field, field_validator, model_validator
 from ccpipe import plugins
 from ccpipe.env.settings import Chance, EnvSettings, Weight
 from ccpipe.files import file_sha256
-from ccpipe.runtime.scheme import policy_path, scheme_file
+from ccpipe.runtime.scheme import SHIPPED, policy_path, scheme_file
 from ccpipe.schema import KeyProblem, Settings
 
 Widths = tuple[Annotated[int, Field(ge=1, le=4096)], ...]
@@ -105,7 +105,7 @@ class Train(Settings):
 
 # How a run is looked after has no bearing on its weights.
 _OPERATIONAL = {"checkpoint_every_s", "timeout_s", "max_restarts", "log_dir"}
-# The shipped policy's hash, and that of its file in format 1, by which older runs know it.
+# The hash of policy:v0, and that of its file in format 1, by which older runs know it.
 _AS_FORMAT_1: dict[str | None, str] = {
     "128f953d8f6bd290861fa74f3798e795bed7ab633b51b531f7c233f83cf29456": (
         "6afa1e7694fd6d59ab58845260b08a3cdc32023443375d7ede19817fdef453f6"
@@ -145,6 +145,17 @@ class TrainSettings(EnvSettings):
     def rollouts(self) -> int:
         return -(-self.train.total_steps // self.steps_a_rollout)
 
+    @property
+    def teacher(self) -> str:
+        """Of `pretrain`. To a run that observes as version 0.1 did, `policy` is that version's."""
+        assert self.pretrain
+        if self.pretrain.scheme.strip().lower() == "policy":
+            from ccpipe.policy.file import read_policy
+
+            if read_policy(SHIPPED["policy:v0"]).observation == self.observation:
+                return "policy:v0"
+        return self.pretrain.scheme
+
     def identity(self) -> dict[str, Any]:
         """All that the weights depend on, but for the seed and the code. Files are hashed.
 
@@ -160,7 +171,7 @@ class TrainSettings(EnvSettings):
             hashes[job.name] = [file_sha256(file) for file in (job.path, *job.files)]
         if self.pretrain:
             given = self.pretrain.demonstrations
-            source = Path(given) if given else scheme_file(self.pretrain.scheme)
+            source = Path(given) if given else scheme_file(self.teacher)
             sha256 = file_sha256(source) if source else None
             identity["pretrain"]["demonstrations"] = _AS_FORMAT_1.get(sha256, sha256)
         if start := self.train.start_from:

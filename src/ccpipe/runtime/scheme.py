@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from ccpipe.policy.file import Policy
 
 SHIPPED_POLICY = PACKAGE / "shipped" / "policy.pt"
+SHIPPED = {"policy": SHIPPED_POLICY, "policy:v0": SHIPPED_POLICY.with_name("v0.pt")}
 MAX_FIXED_PACKETS = 10_000_000
 MAX_COMBINATIONS = 256
 THROUGHPUT = ":throughput"
@@ -45,8 +46,8 @@ def resolve_scheme(text: str) -> Scheme:
     name, _, argument = text.strip().lower().partition(":")
     if name == "fixed":
         return Scheme(f"fixed:{argument}", Choice(name, (("packets", _packets(text, argument)),)))
-    if name == "policy" and not argument:
-        return _policy(name, SHIPPED_POLICY)
+    if (shipped := text.strip().lower()) in SHIPPED:
+        return _policy(shipped, SHIPPED[shipped])
     if name in SCHEMES and not (argument and _is_file(text)):
         return _named(text, name, argument)
     if source := _generated_from(base or text):
@@ -74,8 +75,8 @@ def policy_file(text: str) -> Path | None:
     """The file that a policy's name, or `c:POLICY`, stands for. It need not exist."""
     text = _without_aim(text) or text
     name, _, argument = text.strip().lower().partition(":")
-    if name == "policy" and not argument:
-        return SHIPPED_POLICY
+    if shipped := SHIPPED.get(text.strip().lower()):
+        return shipped
     if name in SCHEMES and not (argument and _is_file(text)):
         return None
     is_path = "/" in text or "." in text or _is_file(text)
@@ -93,7 +94,7 @@ def split_aim(text: str) -> tuple[str, bool]:
 
 
 def policy_path(text: str) -> Path:
-    return SHIPPED_POLICY if text.strip().lower() == "policy" else Path(text)
+    return SHIPPED.get(text.strip().lower()) or Path(text)
 
 
 def combinations(text: str) -> list[str]:
@@ -126,7 +127,7 @@ def _without_aim(text: str) -> str:
     if not text.lower().endswith(THROUGHPUT) or _is_file(_generated_from(text) or text):
         return ""
     base = text[: -len(THROUGHPUT)]
-    return base if base.lower() == "policy" or base.lower().partition(":")[0] not in SCHEMES else ""
+    return base if base.lower() in SHIPPED or base.lower().partition(":")[0] not in SCHEMES else ""
 
 
 def _with_throughput_first(scheme: Scheme) -> Scheme:

@@ -26,6 +26,8 @@ SECOND_ONLY = {
     *("unused", "excess_recent", "step_spread", "draining", "drain_response"),
     *("calm_rise", "calm_change", "calm_variation"),
 }
+# A wild policy never settles for long enough to probe, so these have their own test.
+OF_PROBES = ("probing", "probe_waste")
 OTHER_ACTIONS = {
     "step": {"rtts": 0.75, "floor_ms": 5, "ceiling_ms": 100, "min_events": 3},
     "max_window_packets": 40,
@@ -53,7 +55,7 @@ class Twins:
         self.bridge = Bridge(choice, PACKET_BYTES)
         self.layout, self.observed = layout(policy.observation), []
         self.values = np.zeros(policy.observation.size, np.float32)
-        self.overrides = self.pauses = 0
+        self.overrides = self.pauses = self.probes_won = 0
         self.acks_move_it = policy.actions.rules == 2
         self.bridge.start(START_US, rtt_us)
         self.c.start(START_US, PACKET_BYTES, rtt_us)
@@ -87,6 +89,8 @@ class Twins:
             self.observed.append((self.values.copy(), values_of(self.c, len(self.values)) / 2**16))
             bridge.act(seen.factor, seen.added)
             wanted = before * seen.factor + seen.added * PACKET_BYTES
+            self.probes_won += summary["probe"]["won"] > 1
+            wanted *= max(summary["probe"]["won"], 1)
             if not bridge.controller["window"]["slow_start"]:
                 self.overrides += abs(bridge.window_bytes / summary["held"] - wanted) > 1e-3
         self.pauses += bridge.due_us == NEVER_US
@@ -168,13 +172,23 @@ def test_features_guard_and_pacing_follow_python(
     for name, expected, found in zip(names, ours, in_c, strict=True):
         if name == "aim":
             assert (found == is_aimed).all()
-        elif rules == 2 or name not in SECOND_ONLY:
+        elif name not in OF_PROBES and (rules == 2 or name not in SECOND_ONLY):
             assert np.ptp(expected) > 0.3, f"these paths hardly move {name}"
         assert np.abs(found - expected).max() < 1e-3, name
     assert sum(run.pauses for run in runs) > 0
     assert runs[-1].overrides > 0
     if not policy.actions.max_window_packets:  # the policy's own largest window is no override
         assert look(library).overrides == runs[-1].overrides
+
+
+def test_probes_follow_python(random_policy, probe):
+    names = [*OF_PROBES, "last_change", "tempered_window"]
+    path = random_policy(rules=2, names=names, choices=["*0.9", "0"])
+    policy, library = load_policy(path), probe(path)
+    runs = [run_path(library, policy, seed, False) for seed in range(8)]
+    ours, in_c = np.array([each for run in runs for each in run.observed]).transpose(1, 2, 0)
+    assert np.abs(ours - in_c).max() < 1e-3
+    assert sum(run.probes_won for run in runs) > 10 and ours[1].max() > 0.8
 
 
 def test_the_second_rules_take_a_stacks_own_samples(random_policy, probe):
@@ -209,7 +223,7 @@ def test_the_second_rules_take_a_stacks_own_samples(random_policy, probe):
     ],
 )
 def test_each_kind_of_network_decides_as_in_floats(random_policy, probe, keys):
-    path = random_policy(**keys)
+    path = random_policy(names=list(FEATURES)[:30], **keys)
     policy, library = load_policy(path), probe(path)
     size, states = policy.observation.size, np.zeros((1, policy.state_size), np.float32)
     values, draws, changes = values_of(library, size), np.random.default_rng(1), []

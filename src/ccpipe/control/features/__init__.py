@@ -58,6 +58,8 @@ BUILT_IN = {
     "calm_variation": ("calm", ADDED),
     "drain_response": ("calm", ADDED),
     "draining": ("calm", ADDED),
+    "probing": ("calm", ADDED),
+    "probe_waste": ("calm", ADDED),
     "window_to_path": ("calm", ADDED),
 }
 

@@ -78,5 +78,17 @@ def draining(step: Record) -> float:
 
 
 @inlined
+def probing(step: Record) -> float:
+    """Whether the step's own figures show a probe."""
+    return 1.0 if step.was_probing else 0.0
+
+
+@inlined
+def probe_waste(step: Record) -> float:
+    """About 1 if the last probe met a full link, and 0 if the rate followed it."""
+    return step.probe.waste
+
+
+@inlined
 def window_to_path(step: Record) -> float:
     return math.asinh(4 * log_ratio(step.window, step.best_rate * calm_rtt_us(step))) / 2

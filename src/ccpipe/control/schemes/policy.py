@@ -3,14 +3,14 @@
 When `due_us` comes and `controller.step_ends` agrees, the transport calls `observation.observe`,
 runs the network, and hands its answer to `controller.act`.
 
-The second rules add what learning can't promise: a slow start, drains (see `calm`), and a pace
-that one stall can't hold down.
+The second rules add what learning can't promise: a slow start, drains (see `calm`), probes (see
+`probe`), and a pace that one stall can't hold down.
 """
 
 import math
 
 from ccpipe.accelerate import Record, compiled, inlined, record_type
-from ccpipe.control import calm, guard, pacer, step
+from ccpipe.control import calm, guard, pacer, probe, step
 from ccpipe.control.mvfst import events
 from ccpipe.control.signals import MIN_WINDOW_PACKETS, NEVER_US, min_window_bytes
 from ccpipe.control.spec import Choice
@@ -20,6 +20,8 @@ ALWAYS_PACED = True
 START_RTTS, START_SLACK_US = 1.25, 3000
 # The RTT that sets the pace is at most this many times the latest or the calm one, and this more.
 PACING_RTTS, PACING_SLACK_US = 3, 150_000
+# And at most this many times the greater of the two.
+FRESH_RTTS = 1.5
 
 STATE = record_type(
     due_us="i8",
@@ -89,6 +91,7 @@ def _pace(summary: Record, window: Record, signals: Record) -> None:
     rtt = signals.rtt
     calm_us = summary.calm.rtt_us if summary.calm.rtt_us else summary.calm.before_rtt_us
     most_us = PACING_RTTS * min(rtt.latest_us, calm_us) + PACING_SLACK_US
+    most_us = min(most_us, FRESH_RTTS * max(rtt.latest_us, calm_us))
     gain = pacer.SLOW_START_GAIN if window.slow_start else pacer.GAIN
     # With no rate, the pacer goes by the smoothed RTT.
     window.pacing_rate = gain * window.bytes / most_us if rtt.smoothed_us > most_us else 0.0
@@ -121,10 +124,13 @@ def act(state: Record, window: Record, signals: Record, factor: float, added: fl
     summary = state.step
     before = after = window.bytes / signals.packet_bytes / summary.held
     if not window.slow_start:
-        after = min(guard.bounded_window(summary, before, factor, added), state.max_window_packets)
+        after = guard.bounded_window(summary, before, factor, added)
+        after = min(after * max(summary.probe.won, 1.0), state.max_window_packets)
     summary.log_change, summary.held = math.log(after / before), 1.0
     if summary.calm.phase == calm.DRAINING and not window.slow_start:
         summary.held = max(summary.calm.kept, MIN_WINDOW_PACKETS / after)
+    elif summary.probe.phase == probe.PROBING and not window.slow_start:
+        summary.held = min(summary.probe.gain, state.max_window_packets / after)
     window.bytes = max(after * summary.held, MIN_WINDOW_PACKETS) * signals.packet_bytes
     if summary.drains:
         _pace(summary, window, signals)

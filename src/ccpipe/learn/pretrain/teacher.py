@@ -51,7 +51,7 @@ def record(
         np.zeros((*shape, settings.observation.size), np.float32),
         *(np.zeros(shape, kind) for kind in (np.int64, bool, np.int64)),
     )
-    teacher = _Teacher(settings, find_teacher(settings, pretrain.scheme), paths)
+    teacher = _Teacher(settings, find_teacher(settings, settings.teacher), paths)
     episodes, random = teacher.episodes, np.random.default_rng(_SHARD)
     changes = np.array(settings.actions.changes, np.float32)
     rows = iter(range(shape[1]))

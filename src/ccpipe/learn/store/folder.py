@@ -44,6 +44,11 @@ def claim(out: Path, settings: TrainSettings, seed: int) -> Iterator[None]:
         lock.release()
 
 
+def holds(out: Path, settings: TrainSettings, seed: int) -> bool:
+    """Whether the folder's run is this one."""
+    return not differences(_read_record(out)["identity"], {"seed": seed, **settings.identity()})
+
+
 def read_run(out: Path) -> tuple[TrainSettings, int]:
     """The settings and the seed of the run in this folder."""
     record = _read_record(out)

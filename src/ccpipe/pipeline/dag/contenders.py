@@ -9,7 +9,7 @@ from ccpipe.errors import InputError, suggest
 from ccpipe.files import file_sha256
 from ccpipe.pipeline.cases import Case, Contender
 from ccpipe.runtime.scheme import (
-    SHIPPED_POLICY,
+    SHIPPED,
     combinations,
     resolve_scheme,
     scheme_file,
@@ -61,7 +61,7 @@ def policy_files(settings: EvaluateSettings) -> list[Contender]:
         if not (file := scheme_file(source)) or file.suffix == ".py":
             raise InputError(f"config: evaluate.policies: {source}: no such file; check the path")
         _check(source, "config: evaluate.policies")
-        name = source.replace("policy", "shipped", 1) if file == SHIPPED_POLICY else source
+        name = source.replace("policy", "shipped", 1) if file in SHIPPED.values() else source
         found.append(Contender(name, source, name, "policy"))
     return found
 

@@ -20,7 +20,7 @@ from ccpipe.pipeline.dag.scenarios import find_scenarios
 from ccpipe.pipeline.provenance import versions
 from ccpipe.pipeline.provenance.training import training_hash
 from ccpipe.pipeline.tracking.store import lacks_local_store, tracking_uri
-from ccpipe.runtime.scheme import SHIPPED_POLICY, policy_path, scheme_file
+from ccpipe.runtime.scheme import SHIPPED, policy_path, scheme_file
 
 
 def make_plan(config: Config, is_main: bool = True) -> Plan:
@@ -82,7 +82,8 @@ class _Planner:
             raise InputError("config: sweep: two combinations train the same policy; drop one")
         for point, code in zip(self.config.points, hashes, strict=True):
             shown = self._demonstrate(point.settings, code)
-            if (start := point.settings.train.start_from) and policy_path(start) != SHIPPED_POLICY:
+            start = point.settings.train.start_from
+            if start and policy_path(start) not in SHIPPED.values():
                 self.scenarios.files.append(policy_path(start))
             for seed in self.config.build.seeds:
                 place = {"variant": point.variant, "seed": seed}
@@ -118,8 +119,8 @@ class _Planner:
         if given := settings.pretrain.demonstrations:
             self.scenarios.files.append(Path(given))
             return None
-        if teacher := scheme_file(settings.pretrain.scheme):
-            self.scenarios.files += [teacher] * (teacher != SHIPPED_POLICY)
+        if teacher := scheme_file(settings.teacher):
+            self.scenarios.files += [teacher] * (teacher not in SHIPPED.values())
         out = layout.DEMONSTRATIONS.format(name=code)
         self.plan.add(
             "demonstrate", {"settings": settings, "out": out}, wildcards=[code], code=code

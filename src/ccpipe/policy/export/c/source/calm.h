@@ -45,11 +45,16 @@ CP_INLINE int64_t cp_period_us(int64_t step_us) {
     return (int64_t)CP_LEAST_PERIOD_US << cp_bits((int64_t)periods);
 }
 
+/* Half a step short of an RTT, since steps end only now and then. */
+CP_INLINE int64_t cp_round_us(cp_real mean_rtt_us, int64_t step_us) {
+    cp_real half_step_us = cp_half(CP_WHOLE(step_us));
+    return cp_max(mean_rtt_us - half_step_us, half_step_us) >> 32;
+}
+
 /* Begins or ends a drain, as a step that had ACKs ends. */
 CP_INLINE void cp_advance(struct cp_calm *calm, int64_t now_us, cp_real mean_rtt_us,
                           int64_t step_us) {
-    cp_real half_step_us = cp_half(CP_WHOLE(step_us)); /* early, as steps end only now and then */
-    int64_t round_us = cp_max(mean_rtt_us - half_step_us, half_step_us) >> 32;
+    int64_t round_us = cp_round_us(mean_rtt_us, step_us);
     if (calm->phase == CP_STEADY) {
         if (now_us < calm->calmest_us + cp_period_us(step_us)) return;
         calm->phase = CP_DRAINING;

@@ -93,6 +93,8 @@ CP_INLINE uint64_t ccpipe_overrides(const struct ccpipe *flow);
 #include "delivery.h"
 #include "filters.h"
 #include "calm.h"
+#include "summary.h"
+#include "probe.h"
 #include "step.h"
 #include "features.h"
 #include "network.h"

@@ -44,19 +44,22 @@ CP_INLINE void cp_slow_start(struct ccpipe *flow, uint32_t bytes, uint32_t fligh
         cp_set_window(flow, cp_packets(signals, (int64_t)flow->window_bytes + bytes));
 }
 
-/* While a drain lasts, the sender may use only a share of the window. */
-CP_INLINE void cp_hold_back(struct ccpipe *flow) {
+/* While a drain lasts, the sender may use less than the window, and in a probe more. */
+CP_INLINE void cp_hold(struct ccpipe *flow) {
     struct cp_step *step = &flow->step;
+    cp_real whole = flow->window;
     step->held = CP_ONE;
-    if (step->calm.phase != CP_DRAINING || flow->pacer.is_in_slow_start) return;
-    step->held = cp_max(step->calm.kept, cp_div(CP_MIN_WINDOW, flow->window));
-    cp_set_window(flow, cp_mul(flow->window, step->held));
+    if (flow->pacer.is_in_slow_start) return;
+    if (step->calm.phase != CP_DRAINING && step->probe.phase != CP_PROBING) return;
+    cp_real share = step->calm.phase == CP_DRAINING ? step->calm.kept : step->probe.gain;
+    cp_set_window(flow, cp_mul(whole, share));
+    step->held = cp_div(flow->window, whole);
 }
 
 /* Ends the step, starts the next, and changes the window as the network and the guard say. */
 CP_INLINE void cp_decide(struct ccpipe *flow) {
     cp_real before = CP_SECOND_RULES ? cp_div(flow->window, flow->step.held) : flow->window;
-    cp_summarise(&flow->step, &flow->tally, before, &flow->signals);
+    cp_summarise(&flow->step, &flow->tally, before, &flow->signals, flow->pacer.is_in_slow_start);
     flow->due_us = cp_begin(&flow->tally, &flow->step, &flow->signals);
     cp_observe(&flow->network, &flow->step);
     cp_run_layers(&flow->network);
@@ -65,9 +68,9 @@ CP_INLINE void cp_decide(struct ccpipe *flow) {
     cp_real allowed = cp_bounded_window(&flow->step, before, wanted);
     if (CP_SECOND_RULES && flow->pacer.is_in_slow_start) allowed = wanted = before;
     flow->overrides += allowed != wanted;
-    cp_set_window(flow, allowed);
+    cp_set_window(flow, CP_SECOND_RULES ? cp_mul(allowed, flow->step.probe.won) : allowed);
     flow->step.log_change = cp_log(cp_div(flow->window, before));
-    if (CP_SECOND_RULES) cp_hold_back(flow);
+    if (CP_SECOND_RULES) cp_hold(flow);
 }
 
 CP_APART int cp_on_due(struct ccpipe *flow) {

@@ -125,6 +125,8 @@ CP_FEATURE(calm_change, 1001) { return cp_half(cp_asinh(16 * step->calm.change))
 CP_FEATURE(calm_variation, 1001) { return cp_queue_scale(2 * step->calm.variation); }
 CP_FEATURE(drain_response, 1001) { return 2 * step->calm.response; }
 CP_FEATURE(draining, 1001) { return CP_WHOLE(step->ended_phase != CP_STEADY); }
+CP_FEATURE(probing, 1001) { return CP_WHOLE(step->was_probing); }
+CP_FEATURE(probe_waste, 1001) { return step->probe.waste; }
 CP_FEATURE(window_to_path, 1001) {
     return cp_ratio_scale(4, step->window, cp_mul(step->best_rate, cp_calm_rtt_us(step)));
 }

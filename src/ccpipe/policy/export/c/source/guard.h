@@ -3,6 +3,7 @@
 #define CP_MAX_FACTOR 2
 #define CP_HEAVY_LOSS CP_RATIO(2, 10)
 #define CP_HEAVY_LOSS_PACKETS CP_WHOLE(2)
+#define CP_QUIET_STEPS CP_WHOLE(3)
 /* The window is at most CP_FREE_PACKETS plus this many times what the path was seen to hold. */
 #define CP_MAX_BDPS 12
 #define CP_FREE_PACKETS CP_WHOLE(32)
@@ -24,7 +25,8 @@ CP_APART cp_real cp_bounded_window(const struct cp_step *step, cp_real window, c
     if (step->silence_us > 4 * step->last_rtt_us + CP_WHOLE(250000)) /* nor one with no answer */
         limit = cp_min(limit, window);
     cp_real loss = cp_div(step->recent_lost, step->recent_lost + step->recent_acked);
-    if (loss > CP_HEAVY_LOSS && step->recent_lost > CP_HEAVY_LOSS_PACKETS) {
+    int is_over = CP_SECOND_RULES && step->steps_since_loss >= CP_QUIET_STEPS;
+    if (loss > CP_HEAVY_LOSS && step->recent_lost > CP_HEAVY_LOSS_PACKETS && !is_over) {
         cp_real share = cp_div(step->acked + CP_ONE, step->acked + step->lost + CP_ONE);
         limit = cp_min(limit, cp_mul(window, share));
     }

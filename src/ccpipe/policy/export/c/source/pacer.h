@@ -3,7 +3,7 @@
 #define CP_PACING_GAIN_MILLIONTHS 1250000
 #define CP_SLOW_START_GAIN_MILLIONTHS 2000000
 /* Under the second rules, the RTT that sets the pace is at most this many times the latest or the
- * calm one, and this much more. */
+ * calm one, and this much more. It is also at most 1.5 times the greater of the two. */
 #define CP_PACING_RTTS 3
 #define CP_PACING_SLACK_US 150000
 
@@ -19,8 +19,10 @@ CP_INLINE void cp_set_rate(struct cp_pacer *pacer, uint64_t window_bytes, const 
     uint64_t gain = CP_PACING_GAIN_MILLIONTHS;
     if (CP_SECOND_RULES) {
         cp_real calm_us = cp_calm_or(step, step->calm.before_rtt_us);
-        cp_real most_us = CP_PACING_RTTS * cp_min(CP_WHOLE(signals->latest_rtt_us), calm_us);
+        cp_real latest_us = CP_WHOLE(signals->latest_rtt_us), greater_us = cp_max(latest_us, calm_us);
+        cp_real most_us = CP_PACING_RTTS * cp_min(latest_us, calm_us);
         rtt_us = cp_min(rtt_us, (most_us >> 32) + CP_PACING_SLACK_US);
+        rtt_us = cp_min(rtt_us, (greater_us + cp_half(greater_us)) >> 32);
         if (pacer->is_in_slow_start) gain = CP_SLOW_START_GAIN_MILLIONTHS;
     }
     pacer->bytes_per_s = (gain * window_bytes + (uint64_t)rtt_us - 1) / (uint64_t)rtt_us;

@@ -15,25 +15,6 @@ struct cp_tally {
     int64_t rtt_sum; /* up to CP_MOST. The second rules compare means, so they need exact ones */
 };
 
-/* Sizes are in packets, and rates in packets a microsecond. RTTs carry over a step with no ACK. */
-struct cp_step {
-    int64_t number;
-    cp_real sent, acked, lost, window, in_flight, peak_in_flight, largest_ack;
-    cp_real base_rtt_us, floor_rtt_us, mean_rtt_us, min_rtt_us, last_rtt_us, previous_rtt_us;
-    cp_real silence_us, rate, best_rate, long_best_rate, log_change, recent_log_change;
-    cp_real recent_rate, rate_variation, recent_largest_ack;
-    cp_real recent_acked, recent_lost, long_acked, long_lost;
-    cp_real recent_queue, long_queue, peak_queue, queue_at_loss, window_at_loss;
-    cp_real steps_since_loss, steps_since_drained;
-    struct cp_extreme best_rates, long_best_rates, floor_rtts;
-    /* The rest is kept only under the second rules. */
-    int64_t used_steps, is_unused, ended_phase;
-    cp_real recent_unused, recent_excess, recent_spread;
-    cp_real held; /* the share of `window` that the sender may use */
-    cp_real calm_or_base_rtt_us; /* a branch in each feature would be too many for the verifier */
-    struct cp_calm calm;
-};
-
 CP_INLINE cp_real cp_calm_or(const struct cp_step *step, cp_real rtt_us) {
     return CP_SECOND_RULES && step->calm.rtt_us ? step->calm.rtt_us : rtt_us;
 }
@@ -85,18 +66,22 @@ CP_INLINE cp_real cp_count_step(cp_real steps) { return cp_min(steps + CP_ONE, C
 
 #if CP_SECOND_RULES
 CP_APART int cp_follow_path(struct cp_step *step, const struct cp_tally *tally,
-                            const struct cp_signals *signals) {
+                            const struct cp_signals *signals, int64_t is_in_slow_start) {
     if (!step || !tally || !signals) return 0;
     step->is_unused = cp_is_roomy(step) && signals->is_app_limited && !tally->lost_bytes;
     step->used_steps += 1 - step->is_unused;
     cp_average(&step->recent_unused, CP_WHOLE(step->is_unused), CP_RECENT);
     step->ended_phase = step->calm.phase;
+    step->was_probing = step->probe.phase != CP_RESTING;
+    step->probe.won = CP_ONE;
     if (tally->acks) {
         if (tally->rtt_sum < CP_MOST)
             step->mean_rtt_us = cp_div(tally->rtt_sum, tally->acked_bytes);
         cp_real mean_us = step->mean_rtt_us;
         cp_take_in(&step->calm, signals->now_us, mean_us);
-        cp_advance(&step->calm, signals->now_us, mean_us, cp_step_length_us(step, signals));
+        int64_t step_us = cp_step_length_us(step, signals);
+        cp_advance(&step->calm, signals->now_us, mean_us, step_us);
+        cp_advance_probe(step, signals->now_us, step_us, is_in_slow_start);
         cp_average(&step->recent_excess, cp_div(mean_us, step->calm.rtt_us) - CP_ONE, CP_RECENT);
         cp_average(&step->recent_spread, CP_ONE - cp_div(step->min_rtt_us, mean_us), CP_RECENT);
     }
@@ -140,7 +125,7 @@ CP_INLINE void cp_remember(struct cp_step *step) {
 }
 
 CP_APART int cp_summarise(struct cp_step *step, const struct cp_tally *tally, cp_real window,
-                          const struct cp_signals *signals) {
+                          const struct cp_signals *signals, int64_t is_in_slow_start) {
     if (!step || !tally || !signals) return 0;
     step->number += 1;
     step->sent = cp_packets(signals, tally->sent_bytes);
@@ -159,7 +144,9 @@ CP_APART int cp_summarise(struct cp_step *step, const struct cp_tally *tally, cp
     step->mean_rtt_us = tally->acks ? tally->mean_rtt_us : step->last_rtt_us;
     step->min_rtt_us = tally->acks ? CP_WHOLE(tally->min_rtt_us) : step->last_rtt_us;
 #if CP_SECOND_RULES
-    cp_follow_path(step, tally, signals);
+    cp_follow_path(step, tally, signals, is_in_slow_start);
+#else
+    (void)is_in_slow_start;
 #endif
     cp_remember(step);
     return 0;
