@@ -26,7 +26,7 @@ def play(env, seed):
 
 @pytest.mark.filterwarnings("error", "ignore:.*Congestion-v0 is out of date")
 @pytest.mark.parametrize("scenario", [None, "buffer_bdp"])
-@pytest.mark.parametrize("version, size", [(0, 80), (1, 65)])
+@pytest.mark.parametrize("version, size", [(0, 80), (1, 67)])
 def test_it_passes_gymnasiums_checker(scenario, version, size):
     env = gymnasium.make(f"ccpipe/Congestion-v{version}", scenario=scenario).unwrapped
     assert env.observation_space.shape == (size,) and env.action_space.n == 9

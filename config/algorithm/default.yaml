@@ -1,5 +1,5 @@
 loss: clipped
-learning_rate: 0.003         # falls linearly to 0
+learning_rate: 0.002         # falls linearly to 0
 discount: 0.975
 trace_decay: 0.8             # V-trace's λ
 clip: 0.2
@@ -8,6 +8,6 @@ final_entropy_weight: 0.01
 value_weight: 0.5
 max_gradient_norm: 1
 unroll_steps: 64
-epochs: 2
+epochs: 4
 minibatches: 4
 actor_lag: 0                 # rollouts by which the actor's weights trail the learner's

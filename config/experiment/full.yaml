@@ -3,8 +3,11 @@
 seeds: [0]
 algorithm:
   learning_rate: 0.0015
-  entropy_weight: 0.05
+  entropy_weight: 0.04
+  final_entropy_weight: 0.006
+  epochs: 3
 train:
-  total_steps: 48_000_000
-  validation_links: 384
-  validations: 10
+  total_steps: 50_000_000
+  shards: 6
+  validation_links: 600
+  validations: 6

@@ -5,4 +5,5 @@ drop_weight: 3
 greed_weight: 1
 rival_delay_weight: 0
 starvation_weight: 1.4
-starved_share: 0.7
+starved_share: 0.8
+starved_share_alone: 0.65

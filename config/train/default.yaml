@@ -1,8 +1,8 @@
-total_steps: 4_000_000
-shards: 6                    # the most workers that a run can use
+total_steps: 3_000_000
+shards: 4                    # the most workers that a run can use
 links_per_shard: 32
 validation_links: 192
-validations: 5
+validations: 3
 collapse_weight: 5
 search: {links: 8, every: 12, pool: 32, share: 0.35}
 device: cpu

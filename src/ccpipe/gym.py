@@ -1,4 +1,4 @@
-"""Gymnasium environments on the simulator. Importing this registers `ccpipe/Congestion-v0` and v1."""
+"""Gymnasium environments on the simulator. An import registers `ccpipe/Congestion-v0` and v1."""
 
 import warnings
 from collections.abc import Sequence

@@ -17,6 +17,8 @@ LEAST_PERIOD_STEPS = 24
 # A drain keeps this share of what the calm path holds, but at least LEAST_KEPT of the window.
 KEPT, LEAST_KEPT = 0.8, 0.5
 DRAIN_STEPS = 2
+# A drain comes early after so many steps with this many times the RTT that the last one met.
+HIGH_STEPS, HIGH_RTTS = 5, 1.5
 _NEW_WEIGHT = 0.5
 _STALL_FACTOR, _STALL_US = 4, 250_000
 
@@ -30,7 +32,8 @@ CALM = record_type(
     response="f8",  # how far the RTT follows a drain: the flow's share of a queue that outlasts it
     phase="i8",
     kept="f8",  # the share of the window that may be used while DRAINING
-    until_us="i8",  # the end of the phase, unless that is STEADY
+    since_us="i8",  # of the phase. Its end goes by later RTTs, since the first may be a stall's
+    high_steps="i8",
     calmest_us="i8",  # when the least RTT since the last drain began was seen
     before_rtt_us="f8",  # the mean as the drain began, and the least since
     drained_rtt_us="f8",
@@ -63,19 +66,22 @@ def round_us(mean_rtt_us: float, step_us: int) -> float:
 @compiled
 def advance(calm: Record, now_us: int, mean_rtt_us: float, step_us: int) -> None:
     """Begins or ends a drain, as a step that had ACKs ends."""
-    lap_us = round_us(mean_rtt_us, step_us)
+    past_round_us = now_us - calm.since_us - int(round_us(mean_rtt_us, step_us))
     if calm.phase == STEADY:
         period_us = LEAST_PERIOD_US
         while period_us < LEAST_PERIOD_STEPS * step_us:
             period_us *= 2
-        if now_us >= calm.calmest_us + period_us:
-            calm.phase, calm.until_us = DRAINING, now_us + (DRAIN_STEPS - 1) * step_us + lap_us
+        is_high = mean_rtt_us > HIGH_RTTS * max(calm.rtt_us, calm.before_rtt_us)
+        calm.high_steps = calm.high_steps + 1 if is_high else 0
+        if now_us >= calm.calmest_us + period_us or calm.high_steps >= HIGH_STEPS:
+            calm.phase, calm.since_us, calm.high_steps = DRAINING, now_us, 0
             calm.kept = max(KEPT * calm.rtt_us / mean_rtt_us, LEAST_KEPT)
             calm.before_rtt_us = calm.drained_rtt_us = mean_rtt_us
             calm.calmest_us = now_us
-    elif now_us >= calm.until_us and calm.phase == DRAINING:
-        calm.phase, calm.until_us = WATCHING, now_us + lap_us
-    elif now_us >= calm.until_us:
+    elif calm.phase == DRAINING:
+        if past_round_us >= (DRAIN_STEPS - 1) * step_us:
+            calm.phase, calm.since_us = WATCHING, now_us
+    elif past_round_us >= 0:
         calm.phase, calm.change = STEADY, math.log(calm.drained_rtt_us / calm.rtt_us)
         calm.variation += (abs(calm.change) - calm.variation) * _NEW_WEIGHT / 2
         response = math.log(calm.drained_rtt_us / calm.before_rtt_us) / math.log(calm.kept)

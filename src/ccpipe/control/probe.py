@@ -1,4 +1,4 @@
-"""While a flow's packets meet no queue, it tries a larger window, and keeps it if the rate follows.
+"""While a flow keeps no queue of its own, it tries a larger window, and keeps it if the rate follows.
 
 The rate is the window over the RTT, less what is lost, so it follows unless one of those two rises.
 That test holds under random loss, reordering and jitter, any of which may look like congestion.
@@ -9,7 +9,7 @@ import math
 from ccpipe.accelerate import Record, compiled, record_type
 from ccpipe.control.calm import STEADY, round_us
 
-# A step met no queue if its RTT is within this factor of the least, and this much more.
+# A step met no queue if its RTT is within this factor of the calm one, and this much more.
 EMPTY_RTTS, EMPTY_SLACK_US = 1.05, 1000
 EMPTY_STEPS = 6
 # A flow that grows this fast needs no probe, and one that loses this much is owed none.
@@ -25,7 +25,7 @@ RESTING, PROBING, JUDGING = range(3)
 
 PROBE = record_type(
     phase="i8",
-    until_us="i8",  # the end of the phase, unless that is RESTING
+    since_us="i8",  # of the phase
     empty_steps="i8",
     rest_steps="i8",
     next_number="i8",  # of the first step that may begin one
@@ -46,8 +46,8 @@ def _cost(rtt_us: float, acked: float, lost: float) -> float:
 
 
 @compiled
-def _begin(probe: Record, window: float, gain: float, until_us: int) -> None:
-    probe.phase, probe.until_us, probe.window = PROBING, until_us, window
+def _begin(probe: Record, window: float, gain: float, now_us: int) -> None:
+    probe.phase, probe.since_us, probe.window = PROBING, now_us, window
     probe.gain = gain + 1 / window
     probe.worst_cost, probe.was_used = 0.0, False
 
@@ -55,7 +55,7 @@ def _begin(probe: Record, window: float, gain: float, until_us: int) -> None:
 @compiled
 def advance(step: Record, now_us: int, step_us: int, is_in_slow_start: bool) -> None:
     """Begins or judges a probe, as a step that had ACKs ends. A drain cuts it short."""
-    probe, until_us = step.probe, now_us + int(round_us(step.mean_rtt_us, step_us))
+    probe = step.probe
     if is_in_slow_start or step.calm.phase != STEADY:
         probe.phase = RESTING
     elif probe.phase == RESTING:
@@ -65,31 +65,32 @@ def advance(step: Record, now_us: int, step_us: int, is_in_slow_start: bool) -> 
         if is_due and not (is_lossy or step.is_unused or step.log_change > MOST_LOG_CHANGE):
             acked, lost = step.recent_acked, step.recent_lost
             probe.usual_cost = _cost(step.mean_rtt_us, acked, lost)
-            _begin(probe, step.window, FIRST_GAIN, until_us)
+            _begin(probe, step.window, FIRST_GAIN, now_us)
     else:
         probe.worst_cost = max(probe.worst_cost, _cost(step.mean_rtt_us, step.acked, step.lost))
         probe.was_used |= step.peak_in_flight > probe.window
-        if now_us >= probe.until_us and probe.phase == PROBING:
-            probe.phase, probe.until_us = JUDGING, until_us
-        elif now_us >= probe.until_us:
-            _judge(step, until_us)
+        is_over = now_us >= probe.since_us + int(round_us(step.mean_rtt_us, step_us))
+        if is_over and probe.phase == PROBING:
+            probe.phase, probe.since_us = JUDGING, now_us
+        elif is_over:
+            _judge(step, now_us)
 
 
 @compiled
 def _is_empty(step: Record) -> bool:
-    """Its least sample against the least of all means, so that jitter and noise are no queue."""
-    return step.min_rtt_us <= EMPTY_RTTS * step.calm.least_rtt_us + EMPTY_SLACK_US
+    """Of its own queue. The calm RTT is a mean, so jitter, noise and a rival's queue are none."""
+    return step.min_rtt_us <= EMPTY_RTTS * step.calm.rtt_us + EMPTY_SLACK_US
 
 
 @compiled
-def _judge(step: Record, until_us: int) -> None:
+def _judge(step: Record, now_us: int) -> None:
     probe = step.probe
     waste = math.log(probe.worst_cost / probe.usual_cost) / math.log(probe.gain)
     probe.waste = min(max(waste, 0.0), 1.5)
     if probe.was_used and waste < MOST_WASTE:
         probe.won, probe.rest_steps = probe.gain, 0
         if _is_empty(step):
-            _begin(probe, step.window * probe.won, LATER_GAIN, until_us)
+            _begin(probe, step.window * probe.won, LATER_GAIN, now_us)
             return
     probe.rest_steps = min(max(2 * probe.rest_steps, LEAST_REST_STEPS), MOST_REST_STEPS)
     probe.phase, probe.next_number = RESTING, step.number + probe.rest_steps

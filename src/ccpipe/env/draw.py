@@ -143,7 +143,8 @@ class _Draw:
         self.random_loss()
 
     def cellular(self) -> None:
-        self.rate_mbps = self.within(self.links.rate_mbps, 1, 60)
+        is_harsh = self.links.families.has_wide  # version 0.1's method keeps its own links
+        self.rate_mbps = self.within(self.links.rate_mbps, 0.6 if is_harsh else 1, 60)
         self.delay_ms = round(self.within(self.links.delay_ms, 10, 60), 1)
         self.steps *= 1.5
         self.least_packets = round(self.between(60, 600))
@@ -156,7 +157,7 @@ class _Draw:
             self.keys["downlink"] = {"rate_mbps": 12}
         if self.happens(3 * self.links.outage_chance):
             self.outages(int(self.random.integers(1, 4)), 2)
-        if self.links.families.has_wide and self.happens(0.4):  # a moving phone stalls often
+        if is_harsh and self.happens(0.4):  # a moving phone stalls often
             self.outages(round(self.duration_s * self.between(0.1, 0.8)) + 1, 0.6)
 
     def satellite(self) -> None:

@@ -20,6 +20,8 @@ class DueShare(Weights):
     # a twentieth would gain next to nothing by growing a tenth.
     starvation_weight: float = Field(ge=0)
     starved_share: float = Field(gt=0, le=1)
+    # In its place for a flow with no peer, which may leave capacity unused to keep delay low.
+    starved_share_alone: float = Field(gt=0, le=1)
 
     def __call__(self, outcomes: Outcomes) -> Floats:
         """0 at best."""
@@ -30,7 +32,8 @@ class DueShare(Weights):
         surplus = (outcomes["served_bytes"] - due_bytes) / scale_bytes
         is_greedy = (surplus > 0) & (outcomes["peers"] > 1)
         use = np.where(is_greedy, -self.greed_weight * surplus, surplus)
-        starvation = np.log(self.starved_share / np.maximum(outcomes["recent_share"], 1e-6))
+        least = np.where(outcomes["peers"] > 1, self.starved_share, self.starved_share_alone)
+        starvation = np.log(least / np.maximum(outcomes["recent_share"], 1e-6))
         use -= self.starvation_weight * starvation.clip(0, _MAX_STARVATION)
         aimed = outcomes["puts_throughput_first"]
         weight = np.where(aimed, self.throughput_delay_weight, self.delay_weight)
