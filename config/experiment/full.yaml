@@ -8,6 +8,6 @@ algorithm:
   epochs: 3
 train:
   total_steps: 50_000_000
-  shards: 6
+  links_per_shard: 32
   validation_links: 600
   validations: 6

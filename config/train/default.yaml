@@ -1,6 +1,6 @@
 total_steps: 3_000_000
-shards: 4                    # the most workers that a run can use
-links_per_shard: 32
+shards: 6                    # the most workers that a run can use
+links_per_shard: 24
 validation_links: 192
 validations: 3
 collapse_weight: 5

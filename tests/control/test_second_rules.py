@@ -57,6 +57,18 @@ def test_flows_that_start_apart_come_to_drain_together_and_find_the_empty_path(l
     assert np.ptp(drains_s) < 0.12
 
 
+def test_a_jump_in_the_rtt_brings_a_drain_at_once(link, always):
+    jumping = link(20, 100, duration=5, delay_steps=[{"at": 1.5, "delay": 200}])
+    recording = record(jumping, always(1, max_window_packets=40), 0, 0)
+    assert recording.columns["base_rtt_ms"][-1] == pytest.approx(401, abs=2)
+
+
+def test_a_drain_that_begins_after_a_stall_does_not_last_as_long_as_it(link, always):
+    stalled = link(20, 20, duration=6, outages=[{"start": 1, "stop": 4}])
+    series = simulate(stalled, always(1.1, max_window_packets=40), series_ms=100).series
+    assert (series["window_packets"][48:] == 40).all()
+
+
 def test_a_stall_at_the_start_does_not_hold_the_pace_down(link, always):
     stalled = link(12, 20, duration=11, queue_size_packets=100, outages=[{"start": 0, "stop": 10}])
     first_mbps, second_mbps = (

@@ -8,6 +8,9 @@
 #define CP_KEPT CP_RATIO(8, 10)
 #define CP_LEAST_KEPT CP_RATIO(1, 2)
 #define CP_DRAIN_STEPS 2
+/* A drain comes early after so many steps with this many times the RTT that the last one met. */
+#define CP_HIGH_STEPS 5
+#define CP_HIGH_RTTS CP_RATIO(3, 2)
 #define CP_NEW_WEIGHT CP_RATIO(1, 2)
 #define CP_MOST_RESPONSE CP_RATIO(3, 2)
 #define CP_STALL_FACTOR 4
@@ -18,7 +21,7 @@ enum { CP_STEADY, CP_DRAINING, CP_WATCHING };
 struct cp_calm {
     cp_real rtt_us; /* 0 until a step has had an ACK, and always under the first rules */
     cp_real least_rtt_us, change, variation, response, kept, before_rtt_us, drained_rtt_us;
-    int64_t phase, until_us, calmest_us;
+    int64_t phase, since_us, high_steps, calmest_us;
 };
 
 CP_INLINE void cp_start_calm(struct cp_calm *calm, const struct cp_signals *signals) {
@@ -54,18 +57,22 @@ CP_INLINE int64_t cp_round_us(cp_real mean_rtt_us, int64_t step_us) {
 /* Begins or ends a drain, as a step that had ACKs ends. */
 CP_INLINE void cp_advance(struct cp_calm *calm, int64_t now_us, cp_real mean_rtt_us,
                           int64_t step_us) {
-    int64_t round_us = cp_round_us(mean_rtt_us, step_us);
+    int64_t past_round_us = now_us - calm->since_us - cp_round_us(mean_rtt_us, step_us);
     if (calm->phase == CP_STEADY) {
-        if (now_us < calm->calmest_us + cp_period_us(step_us)) return;
+        cp_real high_us = cp_mul(CP_HIGH_RTTS, cp_max(calm->rtt_us, calm->before_rtt_us));
+        calm->high_steps = mean_rtt_us > high_us ? calm->high_steps + 1 : 0;
+        if (now_us < calm->calmest_us + cp_period_us(step_us) && calm->high_steps < CP_HIGH_STEPS)
+            return;
         calm->phase = CP_DRAINING;
-        calm->until_us = now_us + (CP_DRAIN_STEPS - 1) * step_us + round_us;
-        calm->calmest_us = now_us;
+        calm->high_steps = 0;
+        calm->since_us = calm->calmest_us = now_us;
         calm->before_rtt_us = calm->drained_rtt_us = mean_rtt_us;
         calm->kept = cp_max(cp_mul(CP_KEPT, cp_div(calm->rtt_us, mean_rtt_us)), CP_LEAST_KEPT);
-    } else if (now_us >= calm->until_us && calm->phase == CP_DRAINING) {
+    } else if (calm->phase == CP_DRAINING) {
+        if (past_round_us < (CP_DRAIN_STEPS - 1) * step_us) return;
         calm->phase = CP_WATCHING;
-        calm->until_us = now_us + round_us;
-    } else if (now_us >= calm->until_us) {
+        calm->since_us = now_us;
+    } else if (past_round_us >= 0) {
         calm->phase = CP_STEADY;
         calm->change = cp_log(cp_div(calm->drained_rtt_us, calm->rtt_us));
         cp_average(&calm->variation, cp_abs(calm->change), cp_half(CP_NEW_WEIGHT));

@@ -1,4 +1,4 @@
-/* The probes of the second rules: while its packets meet no queue, a flow tries a larger window,
+/* The probes of the second rules. While a flow keeps no queue of its own, it tries a larger window,
  * and keeps it if neither its RTT nor its loss rises by much. */
 
 #define CP_EMPTY_RTTS CP_RATIO(105, 100)
@@ -18,20 +18,20 @@ CP_APART cp_real cp_cost(cp_real rtt_us, cp_real acked, cp_real lost) {
 }
 
 CP_INLINE void cp_begin_probe(struct cp_probe *probe, cp_real window, cp_real gain,
-                              int64_t until_us) {
+                              int64_t now_us) {
     probe->phase = CP_PROBING;
-    probe->until_us = until_us;
+    probe->since_us = now_us;
     probe->window = window;
     probe->gain = gain + cp_div(CP_ONE, window);
     probe->worst_cost = probe->was_used = 0;
 }
 
-/* Its least sample against the least of all means, so that jitter and noise are no queue. */
+/* Of its own queue. The calm RTT is a mean, so jitter, noise and a rival's queue are none. */
 CP_INLINE int cp_is_empty(const struct cp_step *step) {
-    return step->min_rtt_us <= cp_mul(CP_EMPTY_RTTS, step->calm.least_rtt_us) + CP_EMPTY_SLACK_US;
+    return step->min_rtt_us <= cp_mul(CP_EMPTY_RTTS, step->calm.rtt_us) + CP_EMPTY_SLACK_US;
 }
 
-CP_INLINE void cp_judge(struct cp_step *step, int64_t until_us) {
+CP_INLINE void cp_judge(struct cp_step *step, int64_t now_us) {
     struct cp_probe *probe = &step->probe;
     cp_real waste = cp_div(cp_log(cp_div(probe->worst_cost, probe->usual_cost)), cp_log(probe->gain));
     probe->waste = cp_clip(waste, 0, CP_RATIO(3, 2));
@@ -39,7 +39,7 @@ CP_INLINE void cp_judge(struct cp_step *step, int64_t until_us) {
         probe->won = probe->gain;
         probe->rest_steps = 0;
         if (cp_is_empty(step)) {
-            cp_begin_probe(probe, cp_mul(step->window, probe->won), CP_LATER_GAIN, until_us);
+            cp_begin_probe(probe, cp_mul(step->window, probe->won), CP_LATER_GAIN, now_us);
             return;
         }
     }
@@ -53,7 +53,6 @@ CP_APART int cp_advance_probe(struct cp_step *step, int64_t now_us, int64_t step
                               int64_t is_in_slow_start) {
     if (!step) return 0;
     struct cp_probe *probe = &step->probe;
-    int64_t until_us = now_us + cp_round_us(step->mean_rtt_us, step_us);
     if (is_in_slow_start || step->calm.phase != CP_STEADY) {
         probe->phase = CP_RESTING;
     } else if (probe->phase == CP_RESTING) {
@@ -63,18 +62,18 @@ CP_APART int cp_advance_probe(struct cp_step *step, int64_t now_us, int64_t step
         if (lost > cp_mul(CP_MOST_LOSS, lost + acked)) return 0;
         if (step->is_unused || step->log_change > CP_MOST_LOG_CHANGE) return 0;
         probe->usual_cost = cp_cost(step->mean_rtt_us, acked, lost);
-        cp_begin_probe(probe, step->window, CP_FIRST_GAIN, until_us);
+        cp_begin_probe(probe, step->window, CP_FIRST_GAIN, now_us);
     } else {
         cp_real cost = cp_cost(step->mean_rtt_us, step->acked, step->lost);
         probe->worst_cost = cp_max(probe->worst_cost, cost);
         probe->was_used |= step->peak_in_flight > probe->window;
-        if (now_us < probe->until_us) return 0;
+        if (now_us < probe->since_us + cp_round_us(step->mean_rtt_us, step_us)) return 0;
         if (probe->phase == CP_JUDGING) {
-            cp_judge(step, until_us);
+            cp_judge(step, now_us);
             return 0;
         }
         probe->phase = CP_JUDGING;
-        probe->until_us = until_us;
+        probe->since_us = now_us;
     }
     return 0;
 }

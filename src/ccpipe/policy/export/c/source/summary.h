@@ -3,7 +3,7 @@
 enum { CP_RESTING, CP_PROBING, CP_JUDGING };
 
 struct cp_probe {
-    int64_t phase, until_us, empty_steps, rest_steps, next_number, was_used;
+    int64_t phase, since_us, empty_steps, rest_steps, next_number, was_used;
     cp_real gain, won, window, usual_cost, worst_cost, waste;
 };
 
