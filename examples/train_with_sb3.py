@@ -10,7 +10,7 @@ import ccpipe.gym  # noqa: F401 (registers the environment)
 
 def make() -> gymnasium.Env:
     # Leave the scenario out to get a new link for each episode.
-    return gymnasium.make("ccpipe/Congestion-v0", scenario="buffer_bdp")
+    return gymnasium.make("ccpipe/Congestion-v1", scenario="buffer_bdp")
 
 
 def score(model: PPO) -> float:
