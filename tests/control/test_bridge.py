@@ -48,7 +48,7 @@ def test_a_policys_steps_pause_while_it_has_nothing_to_send():
 
 
 def test_a_policy_that_answers_nan_is_reported(caplog):
-    bridge = started(resolve_scheme("policy").choice)
+    bridge = started(resolve_scheme("policy:v0").choice)
     bridge.act(1, 0)
     warn_of_faults(bridge.controller, "mine.pt")
     assert not caplog.text

@@ -124,4 +124,8 @@ def test_a_probe_of_a_full_link_is_not_kept(link, always, queue_packets):
 
 def test_the_guard_lets_go_once_heavy_loss_is_over(link, always):
     dead = link(100, 50, duration=9, queue_size_bdp=4, outages=[{"start": 3, "stop": 5}])
-    assert simulate(dead, always(1.3), series_ms=1000).series["throughput_mbps"][-1] > 80
+    first_mbps, second_mbps = (
+        simulate(dead, always(1.3, rules=rules), series_ms=1000).series["throughput_mbps"][-1]
+        for rules in (1, 2)
+    )
+    assert first_mbps < 10 and second_mbps > 50

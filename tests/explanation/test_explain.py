@@ -31,17 +31,21 @@ def test_a_policys_probabilities_give_its_change_and_the_change_its_next_window(
     probabilities = table.filter(regex=r"^p\.")
     log_factors = np.log([change_of(name[2:])[0] for name in probabilities])
     assert np.exp(probabilities @ log_factors).values == pytest.approx(table.wanted_factor, 1e-4)
-    windows = table.window_packets.to_numpy()
-    assert windows[1:] == pytest.approx((windows * table.factor)[:-1])
+    windows = (table.window_packets / table.held)[later := ~table.slow_start].to_numpy()
+    assert windows[1:] == pytest.approx((windows * table.factor[later])[:-1])
+    assert table.slow_start[0] and table.held.min() < 0.9 and later.mean() > 0.8
     pushes = table.filter(like="effect.").sum(axis="columns") - np.log(table.wanted_factor)
     assert pushes.std() < 1e-4  # all that is left is the baseline's own answer
 
 
 def test_the_guard_is_marked_where_it_overrides(link):
     table = api.explain(link(duration=6, loss=0.4), "policy")
-    guarded, free = table[table.guarded], table[~table.guarded].dropna(subset="factor")
+    guarded, free = (
+        table[table.guarded],
+        table[~(table.guarded | table.slow_start)].dropna(subset="factor"),
+    )
     assert len(guarded) and (abs(guarded.factor - guarded.wanted_factor) > 1e-6).all()
-    assert free.factor.values == pytest.approx(free.wanted_factor, 1e-4)
+    assert free.factor.values == pytest.approx(free.wanted_factor * free.probe_won, 1e-4)
 
 
 def test_effects_are_shapley_values():

@@ -28,6 +28,7 @@ def test_it_starts_by_deciding_as_its_file_does_beside_added_features(link, poli
 @pytest.mark.parametrize(("share", "is_kept"), [(1, True), (0.5, False)])
 def test_the_critic_learns_first_and_the_start_is_validated_too(run, share, is_kept):
     keys = ["train.start_from=policy", "train.total_steps=480", f"train.critic_first_share={share}"]
+    keys += ["observation=default"]
     run.in_process(*keys)
     first = run.table("progress.csv")[0]
     assert first["step"] == "0" and float(first["validation_score"]) < 0

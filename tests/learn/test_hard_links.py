@@ -10,7 +10,7 @@ from ccpipe.learn.store.export import export
 from ccpipe.runtime.scheme import resolve_scheme
 from ccpipe.sim.run import simulate
 
-CHEAP = ["links.most_flows=4"]
+CHEAP = ["experiment=default", "links.most_flows=4"]
 CHEAP += ["links.rate_mbps=[1,20]", "links.delay_ms=[5,40]", "links.episode_steps=[100,150]"]
 
 
@@ -68,5 +68,14 @@ def test_a_run_with_a_search_goes_on_exactly_and_its_file_has_both_aims(run, lin
     )
     assert aimed.flows[0].scheme == f"{file}:throughput"
     assert usual.series["window_packets"] != aimed.series["window_packets"]
-    with pytest.raises(InputError, match="policy:throughput: this policy has only one aim"):
-        resolve_scheme("policy:throughput")
+    with pytest.raises(InputError, match="policy:v0:throughput: this policy has only one aim"):
+        resolve_scheme("policy:v0:throughput")
+
+
+@pytest.mark.slow
+def test_a_run_with_a_search_gives_the_same_bits_on_two_workers(run):
+    keys = [*CHEAP, "train.total_steps=2400", "train.search={links:1,every:2,pool:2,share:0.9}"]
+    run.in_process(*keys)
+    alone, run.out = run.result, run.out.with_name("second")
+    run.finish(*keys, "--workers", "2")
+    assert run.result == alone

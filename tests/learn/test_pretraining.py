@@ -12,6 +12,7 @@ from ccpipe.learn.validation import run_validation, validation_figures
 from ccpipe.policy.modules import Decider
 
 BRIEF = ["pretrain=oracle", "pretrain.steps=300", "pretrain.updates=5", "pretrain.batch_steps=64"]
+BRIEF += ["experiment=v0"]
 
 
 @pytest.fixture
@@ -53,6 +54,17 @@ def test_the_recorded_flow_follows_its_teachers_window(tmp_path, scheme, low, hi
     shown = teacher.record(settings, settings.pretrain)
     column = 60 + settings.observation.latest.index("window")
     assert low < np.median(64 * np.exp(2 * shown.observations[0, 50:, column])) < high
+
+
+@pytest.mark.parametrize(("scheme", "low", "high"), [("fixed:40", 38, 43), ("policy", 48, 75)])
+def test_it_follows_its_teacher_under_the_second_rules_too(tmp_path, scheme, low, high):
+    file = tmp_path / "link.yaml"
+    file.write_text("{delay: 20, uplink: {rate_mbps: 12, queue_size_packets: 100}}")
+    overrides = [f"pretrain.scheme='{scheme}'", "pretrain.slip_chance=0", f"links.jobs={file}"]
+    settings = train_settings([*BRIEF, "experiment=default", *overrides])
+    shown = teacher.record(settings, settings.pretrain)
+    column = 36 + settings.observation.latest.index("tempered_window")
+    assert low < np.median(32 * np.exp(shown.observations[0, 50:, column])) < high
 
 
 def test_pretraining_gives_the_same_bits_resumed_and_from_a_file(run, expected):
@@ -114,7 +126,7 @@ def emptied(file):
 def test_spoiled_demonstrations_are_refused(recorded, spoil, cause):
     spoil(recorded)
     with pytest.raises(InputError, match=f"shown.npz: .*{cause}"):
-        demonstrations.load(recorded, train_settings([]))
+        demonstrations.load(recorded, train_settings(["experiment=v0"]))
 
 
 @pytest.mark.parametrize(
@@ -126,7 +138,7 @@ def test_spoiled_demonstrations_are_refused(recorded, spoil, cause):
 )
 def test_another_layout_is_refused_before_a_folder_is_claimed(ccpipe, recorded, override, named):
     out = recorded.with_name("run")
-    given = ["pretrain=oracle", f"pretrain.demonstrations={recorded}", override]
+    given = [*BRIEF, f"pretrain.demonstrations={recorded}", override]
     status, _, errors = ccpipe("train", "--out", out, "--no-tracking", *given)
     assert status == 2 and named in errors and not out.exists()
 
@@ -134,4 +146,4 @@ def test_another_layout_is_refused_before_a_folder_is_claimed(ccpipe, recorded, 
 def test_a_teacher_that_observes_otherwise_is_refused(ccpipe, tmp_path):
     command = ("demonstrate", "--scheme", "policy", "--out", tmp_path / "a.npz")
     status, _, errors = ccpipe(*command, "observation.history=3")
-    assert status == 2 and "observation.history was 6, is now 3" in errors
+    assert status == 2 and "observation.history was 4, is now 3" in errors

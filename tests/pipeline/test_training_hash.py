@@ -79,7 +79,7 @@ def test_a_jobs_rivals_and_keys_count_and_its_comments_do_not(folder):
         return training_hash(train_settings(["+links.jobs=jobs.yaml"]))
 
     assert version(JOBS) == version(f"# A remark.\n{JOBS}") != version(JOBS.replace("10", "11"))
-    assert schemes_run(train_settings(["+links.jobs=jobs.yaml"])) == {
+    assert schemes_run(train_settings(["experiment=v0", "+links.jobs=jobs.yaml"])) == {
         *("policy", "fixed", "vegas", "copa")
     }
     before = version(JOBS)

@@ -170,7 +170,7 @@ def test_only_the_data_is_read(tmp_path):
     entries = archive.read_entries(SHIPPED_POLICY)
     data = {name: entries[name] if name.startswith("extra/") else b"?" for name in entries}
     archive.write_entries(path := tmp_path / "p.pt", data)
-    given = np.ones((1, 80), np.float32), np.zeros((1, 0), np.float32)
+    given = np.ones((1, 67), np.float32), np.zeros((1, 0), np.float32)
     ours, shipped = (load_policy(each).decide(*given) for each in (path, SHIPPED_POLICY))
     assert (ours[0] == shipped[0]).all()
 

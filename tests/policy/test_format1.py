@@ -78,5 +78,5 @@ def test_the_pickle_calls_nothing(format_1, tmp_path):
 
 
 def test_a_run_that_the_releases_policy_taught_keeps_its_identity(release_policy):
-    settings = train_settings(["pretrain=oracle", "pretrain.scheme=policy"])
+    settings = train_settings(["experiment=v0", "pretrain=oracle", "pretrain.scheme=policy"])
     assert settings.identity()["pretrain"]["demonstrations"] == file_sha256(release_policy)

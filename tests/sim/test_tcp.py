@@ -76,7 +76,7 @@ def always_asking_for(packets):
     def decide(observations, states):
         return np.tile(np.float32([0, packets]), (len(observations), 1)), states
 
-    scheme = resolve_scheme("policy")
+    scheme = resolve_scheme("policy:v0")
     return replace(scheme, policy=replace(scheme.policy, runner=None, _decide=decide))
 
 

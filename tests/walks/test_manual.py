@@ -16,7 +16,9 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 def blocks(page, language):
     found = re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
-    return [block.replace("quick", "tiny") for block in found]
+    tuned = 'experiment=tiny hydra="train.start_from=policy links.families.traces=3 '
+    found = [re.sub(r'experiment=fine_tune \\\s+hydra="', tuned, block) for block in found]
+    return [re.sub("quick|fine_tune", "tiny", block) for block in found]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -90,7 +90,9 @@ class _Notes:
             raise InputError(f"duration: gives over {MAX_DECISIONS:,} decisions; shorten it")
         step = self._flow["controller"]["policy"]["step"]
         row = self._note() | {"base_rtt_ms": (step["calm"]["rtt_us"] or step["base_rtt_us"]) / 1000}
-        self._rows.append(row | {"wanted_factor": factor + added / row["window_packets"]})
+        row["wanted_factor"] = factor + added * step["held"] / row["window_packets"]
+        row["held"], row["probe_won"] = step["held"], max(step["probe"]["won"], 1.0)
+        self._rows.append(row | {"slow_start": self._flow["controller"]["window"]["slow_start"]})
         self._changes.append(step["log_change"])  # of the decision before this one
         self._observations.append(observation)
         self._states.append(state)

@@ -78,7 +78,8 @@ def _best_rows(columns: dict[str, Array]) -> Array:
 
 def _reasons(policy: Policy, recording: Recording, best_rows: Array) -> dict[str, Array]:
     observations, states, columns = recording.observations, recording.states, recording.columns
-    names, windows = features.value_names(policy.observation), columns["window_packets"]
+    names = features.value_names(policy.observation)
+    windows = columns["window_packets"] / columns["held"]
     choices = np.array(policy.actions.changes)
 
     def log_factor(some: Array, rows: Array) -> Array:
@@ -92,7 +93,8 @@ def _reasons(policy: Policy, recording: Recording, best_rows: Array) -> dict[str
 
     baseline = np.median(observations[best_rows], axis=0)
     effects = features.effects(log_factor, observations, baseline, names)
-    is_overridden = ~np.isclose(columns["factor"], columns["wanted_factor"], rtol=1e-5)
+    unguarded = columns["wanted_factor"] * columns["probe_won"]
+    is_overridden = ~np.isclose(columns["factor"], unguarded, rtol=1e-5) & ~columns["slow_start"]
     reasons = {"guarded": is_overridden & ~np.isnan(columns["factor"])}
     if policy.runner:
         probabilities = policy.runner.probabilities(observations, states).T

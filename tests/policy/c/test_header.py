@@ -48,7 +48,7 @@ def test_it_is_clean_under_the_sanitisers(build, random_policy, keys):
 def test_it_needs_no_library_and_no_floats(ccpipe, random_policy, tmp_path, compiler, rules):
     if not shutil.which(compiler.split()[0]):
         pytest.skip(f"there is no {compiler.split()[0]}")
-    policy = "policy" if rules == 1 else random_policy(rules=2)
+    policy = "policy:v0" if rules == 1 else "policy"
     assert ccpipe("export", policy, "--target", "c", "--out", tmp_path)[0] == 0
     names = ("start", "on_sent", "on_rtt", "on_loss", "on_ack", "on_time", "on_undo")
     used = ", ".join(f"(void (*)(void))ccpipe_{name}" for name in names)
@@ -101,7 +101,7 @@ def test_the_aim_is_exported(ccpipe, random_policy, tmp_path, target):
 
 def test_an_aim_that_cannot_be_had_is_refused(ccpipe, random_policy, tmp_path):
     for policy, target, words in (
-        ("policy", "c", "policy:throughput: this policy has only one aim"),
+        ("policy:v0", "c", "policy:v0:throughput: this policy has only one aim"),
         (random_policy(), "vectors", "only the targets c and linux hold an aim"),
     ):
         command = ("export", f"{policy}:throughput", "--target", target, "--out", tmp_path / "out")

@@ -47,8 +47,8 @@ def test_it_takes_an_aim(monkeypatch, random_policy):
         str((path, True)),
         path,
     )
-    with pytest.raises(InputError, match="c:policy:throughput: this policy has only one aim"):
-        resolve_scheme("c:policy:throughput")
+    with pytest.raises(InputError, match="c:policy:v0:throughput: this policy has only one aim"):
+        resolve_scheme("c:policy:v0:throughput")
 
 
 def test_it_is_no_rival_in_training(cc, tmp_path):

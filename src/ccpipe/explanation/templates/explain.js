@@ -129,7 +129,12 @@ function showMoment() {
   set("moment", `${isPolicy ? `Decision ${row + 1} of ${count}, at` : "At"} ${at("time_s").toFixed(3)} s`);
   if (isPolicy) {
     const asked = `The network asks for ${signed(percent(at("wanted_factor")))} on a window of ${format(at("window_packets"))} packets.`;
-    set("verdict", `${asked} ${at("guarded") ? `The guard overrides it: ${signed(percent(at("factor")))}.` : "The guard lets it be."}`);
+    const rules = [at("guarded") ? `The guard overrides it: ${signed(percent(at("factor")))}.` : "The guard lets it be."];
+    if (at("slow_start")) rules[0] = "But slow start sets the window.";
+    if (at("held") < 1) rules.push("A drain has just held back part of the window.");
+    if (at("held") > 1) rules.push("A probe has just tried a larger window.");
+    if (at("probe_won") > 1) rules.push(`A probe proved right, and adds ${signed(percent(at("probe_won")))}.`);
+    set("verdict", `${asked} ${rules.join(" ")}`);
     document.getElementById("verdict").className = at("guarded") ? "guarded" : "";
   }
   const pair = (first, second, unit) => `${format(at(first))} / ${format(at(second))} ${unit}`;
