@@ -1,4 +1,4 @@
-"""While a flow keeps no queue of its own, it tries a larger window, and keeps it if the rate follows.
+"""A flow with no queue of its own tries a larger window, and keeps it if the rate follows.
 
 The rate is the window over the RTT, less what is lost, so it follows unless one of those two rises.
 That test holds under random loss, reordering and jitter, any of which may look like congestion.
@@ -9,7 +9,7 @@ import math
 from ccpipe.accelerate import Record, compiled, record_type
 from ccpipe.control.calm import STEADY, round_us
 
-# A step met no queue if its RTT is within this factor of the calm one, and this much more.
+# A step had no queue if its RTT is within this factor of the calm one, and this much more.
 EMPTY_RTTS, EMPTY_SLACK_US = 1.05, 1000
 EMPTY_STEPS = 6
 # A flow that grows this fast needs no probe, and one that loses this much is owed none.
