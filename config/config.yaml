@@ -67,3 +67,30 @@ linux: []
 
 # Logs of mm-link and measurements of Linux to hold the simulator against, if the folder exists.
 reference_folder: ../shared/data
+
+# How results are shown. A change here only redraws: see docs/report.md.
+report:
+  # The schemes to show, in order, by their names in summary.csv. null stands for all.
+  schemes: null
+  # What to call them, such as {policy: Ours, "copa:delay": Copa}.
+  names: {}
+  # The schemes beside the policy in time series. null stands for each scenario's best two.
+  rivals: null
+  # The scenario of the figure of convergence. null stands for the first in which flows join.
+  convergence: null
+  # Of a figure: one_column (3.3 inches), two_columns (7) or a number of inches.
+  width: two_columns
+  # The figures that have another width.
+  widths: {tradeoff: one_column}
+
+# The link on which each scheme meets each other, for the matrix of harm.
+harm:
+  rate_mbps: 12
+  delay_ms: 20
+  buffer_bdp: 2
+  # Seconds. null stands for maps.duration.
+  duration: null
+
+# Logs of other people's schemes, from mm-link or Pantheon, such as
+# [{scheme: orca, scenario: buffer_bdp, logs: "logs/orca/*.log"}].
+imported: []

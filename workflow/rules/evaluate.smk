@@ -28,6 +28,36 @@ rule evaluate:
         COMMAND
 
 
+rule ingest:
+    """Measure one scheme's logs of one scenario, from mm-link or Pantheon."""
+    input:
+        plan.inputs("ingest"),
+    output:
+        layout.IMPORTED,
+    log:
+        "results/shared/logs/ingest/{name}.log",
+    resources:
+        slots=cores.a_job,
+    shell:
+        COMMAND
+
+
+rule harm:
+    """Run each scheme alone, and beside each other."""
+    input:
+        plan.inputs("harm"),
+    output:
+        plan.outputs("harm"),
+    log:
+        plan.log("harm"),
+    priority: 1
+    threads: cores.evaluation_threads
+    resources:
+        slots=cores.an_evaluation,
+    shell:
+        COMMAND
+
+
 rule maps:
     """Run the policy and the classic schemes over a grid of rate, delay, buffer and loss."""
     input:

@@ -7,6 +7,8 @@ from pathlib import Path
 from ccpipe.cli.output import add_json_flag, show
 from ccpipe.errors import RunError
 
+_MAX_CORES = 100_000
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -15,7 +17,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, metavar="DIR", help="build in this new folder, and keep it"
     )
+    parser.add_argument(
+        "--cores",
+        type=_cores,
+        metavar="N",
+        help="the most cores to use, or `all`, the default; the result doesn't depend on it",
+    )
     add_json_flag(parser)
+
+
+def _cores(text: str) -> int | None:
+    if text == "all":
+        return None
+    if not (text.isdecimal() and 1 <= int(text) <= _MAX_CORES):
+        raise argparse.ArgumentTypeError(f"should be all, or from 1 to {_MAX_CORES:,}, not {text}")
+    return int(text)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -25,7 +41,7 @@ def run(arguments: argparse.Namespace) -> None:
     with tempfile.TemporaryDirectory(prefix="ccpipe-") as scratch:
         folder = arguments.out or Path(scratch)
         require_empty(folder)
-        outcome = reproduce(arguments.source, folder)
+        outcome = reproduce(arguments.source, folder, arguments.cores)
     if arguments.json:
         show(outcome, as_json=True)
     else:

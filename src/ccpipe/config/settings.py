@@ -2,12 +2,21 @@
 
 from typing import Annotated, Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
+from ccpipe.errors import suggest
 from ccpipe.schema import KeyProblem, Settings
 
 MAX_SEEDS = 1000
 MAX_MAP_SIDE = 20
+MAX_NAME_CHARACTERS = 40
+MAX_IMPORTS = 1000
+_WIDTHS_IN = {"one_column": 3.3, "two_columns": 7.0}
+_LEAST_WIDTH_IN, _MOST_WIDTH_IN = 3, 20
+_FIGURES = (
+    *("ranking", "overall", "distributions", "leads", "maps", "harm", "fairness", "convergence"),
+    *("tradeoff", "series", "training", "families", "sweep", "linux"),
+)
 
 Name = Annotated[str, Field(min_length=1)]
 
@@ -88,6 +97,64 @@ def _audit_for(evaluate: EvaluateSettings | None) -> AuditSettings:
     return AuditSettings(links=links, effort=usual.effort * share, checks=checks)
 
 
+def _inches(width: Any) -> Any:
+    inches = _WIDTHS_IN.get(width) if isinstance(width, str) else width
+    if not (isinstance(inches, int | float) and _LEAST_WIDTH_IN <= inches <= _MOST_WIDTH_IN):
+        raise ValueError(
+            f"{width} is no width; give {', '.join(_WIDTHS_IN)}, "
+            f"or a number of inches from {_LEAST_WIDTH_IN} to {_MOST_WIDTH_IN}"
+        )
+    return inches
+
+
+def _shown_name(text: str) -> str:
+    if not 0 < len(name := " ".join(text.split())) <= MAX_NAME_CHARACTERS:
+        raise ValueError(f"should have 1 to {MAX_NAME_CHARACTERS} characters; change it")
+    return name
+
+
+_Inches = Annotated[float, BeforeValidator(_inches)]
+_ShownName = Annotated[str, AfterValidator(_shown_name)]
+
+
+class ReportSettings(Settings):
+    schemes: tuple[Name, ...] | None = Field(default=None, min_length=1)
+    names: dict[Name, _ShownName] = Field(default_factory=dict)
+    rivals: tuple[Name, ...] | None = None
+    convergence: Name | None = None
+    width: _Inches = _WIDTHS_IN["two_columns"]
+    widths: dict[str, _Inches] = Field(default={"tradeoff": _WIDTHS_IN["one_column"]})
+
+    _one_or_many = field_validator("schemes", "rivals", mode="before")(_as_list)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        _refuse_repeats(self, "schemes", "rivals")
+        for name in self.widths:
+            if name not in _FIGURES:
+                raise KeyProblem("widths", f"{name} is no figure; {suggest(name, _FIGURES)}")
+        return self
+
+    def width_in(self, figure: str) -> float:
+        return self.widths.get(figure, self.width)
+
+
+class HarmSettings(Settings):
+    rate_mbps: float = Field(default=12, ge=0.1, le=10_000)
+    delay_ms: float = Field(default=20, ge=1, le=1000)
+    buffer_bdp: float = Field(default=2, gt=0, le=1000)
+    duration: float | None = Field(default=None, ge=1, le=3600)
+
+
+class ImportSettings(Settings):
+    """With no `scenario`, `logs` is a folder that holds one for each scenario."""
+
+    scheme: _ShownName
+    logs: Name
+    scenario: Name | None = None
+    start_s: float | None = Field(default=None, ge=0)
+
+
 class BuildSettings(Settings):
     seeds: tuple[Annotated[int, Field(ge=0, lt=2**31)], ...] = Field(max_length=MAX_SEEDS)
     sweep: tuple[Name, ...]
@@ -99,6 +166,9 @@ class BuildSettings(Settings):
     emulate: tuple[Name, ...]
     linux: tuple[Name, ...] = ()
     reference_folder: Name | None
+    report: ReportSettings = Field(default_factory=ReportSettings)
+    harm: HarmSettings = Field(default_factory=HarmSettings)
+    imported: tuple[ImportSettings, ...] = Field(default=(), max_length=MAX_IMPORTS)
 
     _one_or_many = field_validator("sweep", "emulate", "linux", mode="before")(_as_list)
 
@@ -108,3 +178,8 @@ class BuildSettings(Settings):
         if not self.seeds and not self.evaluate.policies:
             raise KeyProblem("seeds", "is empty; list a seed, or a file in evaluate.policies")
         return self
+
+    @property
+    def harm_link(self) -> HarmSettings:
+        """By default it lasts as long as a map's runs, so small experiments stay small."""
+        return self.harm.model_copy(update={"duration": self.harm.duration or self.maps.duration})

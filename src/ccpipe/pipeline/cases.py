@@ -32,7 +32,7 @@ class Contender:
     scheme: str
     source: str
     label: str
-    kind: Literal["policy", "classic", "fixed", "bound"]
+    kind: Literal["policy", "classic", "fixed", "bound", "imported"]
     experiment: str | None = None
     train_seed: int | None = None
 

@@ -18,6 +18,18 @@ def read_runs(path: Path) -> pd.DataFrame:
     return as_table(read_json(path))
 
 
+def read_scenario(files: list[Path]) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
+    """One scenario's runs, and the first of each scheme over time."""
+    results = [read_json(file) for file in files]
+    runs = as_table([row for result in results for row in result["runs"] if row["chosen"]])
+    series = {
+        scheme: pd.DataFrame(columns, dtype=float)
+        for result in results
+        for scheme, columns in result["series"].items()
+    }
+    return runs, series
+
+
 def as_table(rows: list[dict[str, Any]]) -> pd.DataFrame:
     table = pd.DataFrame(rows).astype({"train_seed": "Int64", "experiment": "str"})
     # A metric that no run has, such as the delay on a dead link, is still a number.

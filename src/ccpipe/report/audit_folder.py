@@ -18,6 +18,7 @@ from ccpipe.env.space.links import WHOLE
 from ccpipe.files import write_json, write_text
 from ccpipe.report.audit_section import finding_svg, section
 from ccpipe.report.audited import Audited, Results, Searched, Tested
+from ccpipe.report.colours import scheme_colours
 from ccpipe.report.csv_files import write_csv
 from ccpipe.report.templating import template
 
@@ -55,6 +56,7 @@ class AuditFolder:
         own = Audited(subject.name, label(subject.name), audit.rate, [tested])
         shown = section(Results([own], self.searched(audit)), rows)
         context = {"audit": shown, "whole": audit, "narrowed": subject.space != WHOLE}
+        context["colours"] = scheme_colours([subject.name])
         write_text(self.page, template("audit_page.html").render(context))
         write_json(self.folder / "audit.json", self.summary(audit))
         for name in stale:

@@ -3,6 +3,7 @@
 import base64
 import math
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from ccpipe.audit.checks.catalogue import NOT_TRIED
 from ccpipe.audit.findings import Finding, Line
 from ccpipe.control.schemes import label
 from ccpipe.report.audited import Results
+from ccpipe.report.colours import series_colours
 from ccpipe.report.tables import table
 from ccpipe.report.templating import template
 
@@ -21,8 +23,13 @@ _PANEL_WIDTH, _PANEL_HEIGHT = 250, 110
 _OWN_COLOUR, _RIVAL_COLOUR = "#D55E00", "#0072B2"
 
 
-def section(results: Results, sample: pd.DataFrame | None = None) -> dict[str, Any]:
-    """The context of audit.html. `sample` has the `troubles` of each link, and its `collapse`."""
+def section(
+    results: Results, sample: pd.DataFrame | None = None, name: str | None = None
+) -> dict[str, Any]:
+    """The context of audit.html. `sample` has the `troubles` of each link, and its `collapse`.
+
+    `name` is what to call the scheme that was searched.
+    """
     schemes, searched = results.schemes, results.searched
     rates = pd.DataFrame(
         {
@@ -48,10 +55,11 @@ def section(results: Results, sample: pd.DataFrame | None = None) -> dict[str, A
         "checks": list(zip(*(each.checks for each in schemes), strict=True)),
         "not_tried": NOT_TRIED,
         "findings": [
-            _shown(finding, searched.source, file)
+            _shown(finding, searched.source, file, name)
             for finding, file in zip(searched.findings, searched.files, strict=True)
         ],
         "source": searched.source,
+        "name": name,
         "troubles": None if sample is None or sample.empty else table(_by_trouble(sample)),
     }
 
@@ -64,8 +72,8 @@ def _by_trouble(sample: pd.DataFrame) -> pd.DataFrame:
     return counts.sort_values("collapse_rate", ascending=False, kind="stable").reset_index()
 
 
-def _shown(finding: Finding, scheme: str, file: str) -> dict[str, Any]:
-    svg = base64.b64encode(finding_svg(finding, scheme).encode()).decode()
+def _shown(finding: Finding, scheme: str, file: str, name: str | None) -> dict[str, Any]:
+    svg = base64.b64encode(finding_svg(finding, scheme, name).encode()).decode()
     words = [file, "--scheme", scheme, "--seed", str(finding.seed), "--out", Path(file).stem]
     return {
         **vars(finding),
@@ -75,12 +83,10 @@ def _shown(finding: Finding, scheme: str, file: str) -> dict[str, Any]:
     }
 
 
-def finding_svg(finding: Finding, scheme: str) -> str:
+def finding_svg(finding: Finding, scheme: str, shown_as: str | None = None) -> str:
     """The scheme's throughput, the rival's in its place, and the queue of both."""
     own, rival = finding.curves
-    names = (
-        "the policy" if name.endswith(".pt") else label(name) for name in (scheme, finding.rival)
-    )
+    names = (shown_as or _short_name(scheme), _short_name(finding.rival))
     runs = list(zip((own, rival), (_OWN_COLOUR, _RIVAL_COLOUR), names, strict=True))
     known = [(curves, colour) for curves, colour, _ in runs if curves]
     end_s = finding.keys["duration"]
@@ -107,7 +113,12 @@ def finding_svg(finding: Finding, scheme: str) -> str:
             "colour": colour,
             "top": top_mbps,
             "capacity": points(curves.time_s, curves.capacity_mbps, top_mbps),
-            "lines": [(colour, points(curves.time_s, line, top_mbps)) for line in curves.flow_mbps],
+            "lines": [
+                (shade, points(curves.time_s, line, top_mbps))
+                for shade, line in zip(
+                    _shades(curves.flow_mbps, colour), curves.flow_mbps, strict=True
+                )
+            ],
         }
         for curves, colour, name in runs
         if curves
@@ -116,3 +127,14 @@ def finding_svg(finding: Finding, scheme: str) -> str:
     panels.append({"title": "queue of each, ms", "colour": "#333", "top": top_ms, "lines": queues})
     sizes = {"width": _PANEL_WIDTH, "height": _PANEL_HEIGHT}
     return template("finding.svg").render(panels=panels, end_s=end_s, **sizes)
+
+
+def _short_name(scheme: str) -> str:
+    return {"policy": "shipped policy"}.get(
+        scheme, "your policy" if scheme.endswith(".pt") else label(scheme)
+    )
+
+
+def _shades(flows: Sequence[Line], colour: str) -> list[str]:
+    """Of several flows, each has the same colour in both panels."""
+    return [colour] if len(flows) == 1 else series_colours(len(flows), (_OWN_COLOUR, _RIVAL_COLOUR))

@@ -4,17 +4,18 @@ import base64
 import os
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from ccpipe.files import write_text
-from ccpipe.report import applications, audit_section, fairness, linux, ranking
+from ccpipe.report import applications, audit_section, fairness, imported, linux, ranking
 from ccpipe.report.audited import Results
 from ccpipe.report.tables import Table, table
 from ccpipe.report.templating import template
+from ccpipe.report.view import Sheet, View
 
 MAX_PAGE_BYTES = 9_500_000
 _LOSSES_SHOWN = 10
@@ -23,8 +24,20 @@ _SHARING_COLUMNS = ["jain", "share", "newcomer_s", "completion_p50_ms"]
 
 
 @dataclass(frozen=True)
+class Presentation:
+    """`subsets` are the scenarios of imported schemes that have only some, by figures' suffix."""
+
+    view: View
+    figures: dict[str, Sheet]
+    subsets: dict[str, list[str]]
+    joining: str | None
+    harm_link: dict[str, float]
+    unpaired: list[str]
+
+
+@dataclass(frozen=True)
 class Contents:
-    """All that the page shows. `figures` holds each figure's path, less its suffix."""
+    """All that the page shows."""
 
     runs: pd.DataFrame
     scenarios: pd.DataFrame
@@ -37,7 +50,7 @@ class Contents:
     audit: Results
     linux: pd.DataFrame
     record: dict[str, Any]
-    figures: dict[str, Path]
+    presentation: Presentation
     results_folder: Path
 
 
@@ -47,13 +60,14 @@ class Picture:
     target: str
     link: str
     source: str
+    width_in: float
 
 
 def write_page(contents: Contents, path: Path) -> None:
     page = template("report.html")
     context = _context(contents)
     # Scenarios' figures go in while there is room, the most telling first. The rest are links.
-    drawn = {name for name in contents.figures if "/" not in name}
+    drawn = {name for name in contents.presentation.figures if "/" not in name}
     room = MAX_PAGE_BYTES - len(page.render(context, drawn=drawn).encode())
     for anchor in _most_telling_first(contents):
         names = [f"{anchor}/tradeoff", f"{anchor}/series"]
@@ -66,18 +80,26 @@ def write_page(contents: Contents, path: Path) -> None:
 
 def _context(contents: Contents) -> dict[str, Any]:
     everything = contents.runs
-    runs = everything[everything.chosen]
+    presentation, view = contents.presentation, contents.presentation.view
+    runs = view.of(everything[everything.chosen])
+    audit = _shown_audit(contents.audit, view)
+    searched = view.labels[contents.audit.schemes[0].scheme]
     test = runs[~runs.sharing]
     policies = contents.policies
     swept = not policies.empty and policies.experiment.nunique() > 1
     unshared = everything[~everything.sharing]
     return {
-        **_answer(test, contents.audit.collapses),
-        "audit": audit_section.section(contents.audit),
+        **_answer(ranking.comparable(test), audit.collapses, view),
+        "audit": audit_section.section(audit, name=searched),
+        "colours": view.colours,
+        "hidden": [view.labels[scheme] for scheme in view.hidden],
+        "imported": _imported(test, presentation),
+        "joining": presentation.joining,
+        "harm": {**presentation.harm_link, "left_out": presentation.unpaired},
         "record": contents.record,
         "pictures": {
-            name: _picture(name, stem, contents.results_folder)
-            for name, stem in contents.figures.items()
+            name: _picture(name, sheet, contents.results_folder)
+            for name, sheet in presentation.figures.items()
         },
         "families": _families(test),
         "groups": _scenario_groups(runs, contents.scenarios),
@@ -92,7 +114,7 @@ def _context(contents: Contents) -> dict[str, Any]:
         "validation": {
             name: table(pd.DataFrame(rows)) for name, rows in contents.validation.items()
         },
-        "emulated": None if contents.emulated.empty else table(contents.emulated),
+        "emulated": None if contents.emulated.empty else _emulated(contents.emulated, view),
         "linux": linux.section(contents.linux),
         "inputs": table(pd.DataFrame(contents.record["inputs"], columns=["path", "sha256"])),
         "packages": table(
@@ -101,15 +123,47 @@ def _context(contents: Contents) -> dict[str, Any]:
     }
 
 
-def _answer(test: pd.DataFrame, collapses: dict[str, float]) -> dict[str, Any]:
+def _shown_audit(audit: Results, view: View) -> Results:
+    """A reference that the evaluation lacks is shown unless the schemes were chosen."""
+    kept = [each for each in audit.schemes if each.scheme in view.shown or not view.hidden]
+    named = [replace(each, label=view.labels.get(each.scheme, each.label)) for each in kept]
+    return replace(audit, schemes=named)
+
+
+def _emulated(rows: pd.DataFrame, view: View) -> Table:
+    return table(rows.assign(scheme=rows.scheme.map(view.labels).fillna(rows.scheme)))
+
+
+def _imported(test: pd.DataFrame, presentation: Presentation) -> dict[str, Any] | None:
+    if not (test.kind == "imported").any():
+        return None
+    covered, subsets = imported.coverage(test), {}
+    for suffix, scenarios in presentation.subsets.items():
+        own = ranking.comparable(test[test.scenario.isin(scenarios)])
+        sets = covered.groupby("label", sort=False).scenario.agg(set)
+        subsets[suffix] = {
+            "scenarios": scenarios,
+            "labels": list(sets.index[sets == set(scenarios)]),
+            "table": _ranking_table(ranking.Ranking(own)),
+        }
+    columns = ["label", "scenario", "logs", "score", "capacity_mbps", "capacity_gap", "same_link"]
+    return {
+        "table": table(covered, columns),
+        "subsets": subsets,
+        "tolerance": imported.CAPACITY_TOLERANCE,
+        "other_links": list(covered.label[~covered.same_link].unique()),
+    }
+
+
+def _answer(test: pd.DataFrame, collapses: dict[str, float], view: View) -> dict[str, Any]:
     ranked = ranking.Ranking(test)
-    policy = ranking.subject(test)
-    rivals, classics = ranked.best("policy", "classic", "fixed"), ranked.best("classic")
+    policy, classics = view.subject, ranked.best("classic")
+    rivals = ranked.best("policy", "classic", "fixed", "imported")
     scenarios = ranking.against_best_classic(test, ["scenario", "anchor", "family"])
     losses = scenarios[scenarios.lead < 0].sort_values("lead")
     columns = ["scenario", "family", *_AGAINST_COLUMNS, "utilisation", "p95_queue_ms", "loss_rate"]
     return {
-        "labels": dict(zip(test.scheme, test.label, strict=True)),
+        "labels": view.labels,
         "policy": policy,
         "winner": rivals[0],
         "is_as_safe": ranking.is_as_safe(rivals, collapses),
@@ -118,7 +172,7 @@ def _answer(test: pd.DataFrame, collapses: dict[str, float]) -> dict[str, Any]:
         "over_classic": ranked.lead(policy, classics[0]) if classics else None,
         "counts": {
             "scenarios": len(scenarios),
-            "seeds": test.seed.nunique(),
+            "seeds": test.seed[test.scheme == policy].nunique(),
             "train_seeds": test.train_seed.nunique(),
             "losses": len(losses),
             "enough": ranking.ENOUGH_SEEDS,
@@ -136,11 +190,15 @@ def _ranking_table(ranked: ranking.Ranking, collapses: dict[str, float] | None =
     columns += ["utilisation", "throughput_mbps", "p95_delay_ms", "loss_rate"]
     if collapses:
         columns.insert(2, "collapses")
-    return table(ranked.table.assign(collapses=ranked.table.scheme.map(collapses or {})), columns)
+    rows = ranked.table.assign(collapses=ranked.table.scheme.map(collapses or {}))
+    return table(
+        rows, columns, headings={"lead": f"lead of {rows.label[rows.lead.isna()].iloc[0]}"}
+    )
 
 
 def _families(test: pd.DataFrame) -> dict[str, Any]:
-    rankings = {name: ranking.Ranking(own) for name, own in test.groupby("family", sort=False)}
+    families = test.groupby("family", sort=False)
+    rankings = {name: ranking.Ranking(ranking.comparable(own)) for name, own in families}
     overview = ranking.against_best_classic(test, ["family"])
     overview["scenarios"] = overview.family.map(test.groupby("family").scenario.nunique())
     places = [ranked.table.set_index("scheme") for ranked in rankings.values()]
@@ -186,15 +244,17 @@ def _sharing(runs: pd.DataFrame) -> dict[str, Any]:
     tables, outcomes = {}, []
     for name, values in fairness.measured(runs).groupby("measure", sort=False):
         measure = fairness.MEASURES[name]
-        values = values.assign(label=values.label.where(values.kind != "fixed", values.scheme))
-        wide = values.pivot_table("value", ["scenario", "anchor"], "label", sort=False)
+        # A user's name for a scheme may be that of another column.
+        values = values.assign(column="of " + values.scheme)
+        wide = values.pivot_table("value", ["scenario", "anchor"], "column", sort=False)
         schemes = list(wide.columns)
         by_scenario = values.groupby("scenario")
         wide["outcome"] = [
             fairness.outcome(by_scenario.get_group(scenario), measure) for scenario, _ in wide.index
         ]
         columns = ["scenario", "outcome", *schemes]
-        tables[measure] = table(wide.reset_index(), columns, f".{measure.decimals}f")
+        headings = dict(zip(values.column, values.label, strict=True))
+        tables[measure] = table(wide.reset_index(), columns, f".{measure.decimals}f", headings)
         outcomes += list(wide.outcome.dropna())
     return {"tables": tables, "outcomes": Counter(outcomes), "count": len(outcomes)}
 
@@ -211,17 +271,18 @@ def _fit(fit: dict[str, Any]) -> dict[str, Any]:
     return {**fit, **{key: table(pd.DataFrame(fit[key])) for key in ("parameters", "schemes")}}
 
 
-def _picture(name: str, stem: Path, results_folder: Path) -> Picture:
-    svg = " ".join(Path(f"{stem}.svg").read_text(encoding="utf-8").split())
+def _picture(name: str, sheet: Sheet, results_folder: Path) -> Picture:
+    svg = " ".join(Path(f"{sheet.stem}.svg").read_text(encoding="utf-8").split())
     # A hundredth of a point is finer than any screen, and the rest is a third of the file.
     svg = re.sub(r' d="[^"]*"', lambda path: re.sub(r"(\.\d\d)\d+", r"\1", path[0]), svg)
     source = "data:image/svg+xml;base64," + base64.b64encode(svg.encode()).decode()
-    return Picture(name, stem.as_posix(), os.path.relpath(stem, results_folder), source)
+    link = os.path.relpath(sheet.stem, results_folder)
+    return Picture(name, sheet.stem.as_posix(), link, source, sheet.width_in)
 
 
 def _most_telling_first(contents: Contents) -> list[str]:
     """Small families before large ones, and in each, the policy's worst scenarios first."""
-    runs = contents.runs[contents.runs.chosen]
+    runs = contents.presentation.view.of(contents.runs[contents.runs.chosen])
     scenarios = ranking.against_best_classic(runs, ["anchor", "family"])
     scenarios["size"] = scenarios.groupby("family").anchor.transform("size")
     return list(scenarios.sort_values(["size", "lead"]).anchor)

@@ -1,7 +1,7 @@
 """Ranks schemes by their mean score, with intervals bootstrapped over seeds and scenarios.
 
 A table of runs has a row per run, with `scenario`, `scheme`, `seed`, `train_seed`, the metrics,
-and the scheme's `label` and `kind`: policy, classic, fixed or bound.
+and the scheme's `label` and `kind`: policy, classic, fixed, bound or imported.
 """
 
 from dataclasses import dataclass
@@ -77,7 +77,16 @@ def is_as_safe(ranked: list[str], collapses: dict[str, float]) -> bool:
 
 
 def means(runs: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    """Each scenario counts once, though an imported scheme may have more runs of some."""
+    if "scenario" in runs and "scenario" not in by:
+        runs = means(runs, [*by, "scenario"])
     return runs.groupby(by, sort=False, as_index=False)[list(MEANS)].mean()
+
+
+def comparable(runs: pd.DataFrame) -> pd.DataFrame:
+    """Less the schemes that lack a scenario, whose means would say most of which ones they have."""
+    counts = runs.groupby("scheme").scenario.transform("nunique")
+    return runs[counts == runs.scenario.nunique()]
 
 
 def subject(runs: pd.DataFrame) -> str:
@@ -121,20 +130,29 @@ def sweep_table(runs: pd.DataFrame, policies: pd.DataFrame) -> pd.DataFrame:
 def _bootstrap(runs: pd.DataFrame) -> dict[str, NDArray[np.float64]]:
     """Each scheme's mean score in every draw. Schemes share the draws, so differences are paired.
 
-    A draw resamples the scenarios, each scenario's seeds, and a policy's training seeds.
+    A draw resamples the scenarios, each scenario's seeds, and a policy's training seeds. Logs share
+    no seeds with other runs, so they are resampled by themselves.
     """
     random = np.random.default_rng(0)
 
     def weights(count: int, *shape: int) -> NDArray[np.float64]:
         return random.multinomial(count, np.full(count, 1 / count), (DRAWS, *shape)) / count
 
+    is_imported = runs.kind == "imported"
+    runs, logged = runs[~is_imported], runs[is_imported]
     scenarios, seeds = runs.scenario.nunique(), runs.seed.nunique()
-    cells = (weights(scenarios)[:, :, None] * weights(seeds, scenarios)).reshape(DRAWS, -1)
+    of_scenarios = weights(scenarios)
+    cells = (of_scenarios[:, :, None] * weights(seeds, scenarios)).reshape(DRAWS, -1)
     draws = {}
     for scheme, own in runs.groupby("scheme", sort=False):
         ordered = own.sort_values(["train_seed", "scenario", "seed"])
         scores = ordered.score.to_numpy(float).reshape(-1, scenarios * seeds)
         draws[str(scheme)] = (cells @ scores.T * weights(len(scores))).sum(axis=1)
+    for scheme, own in logged.groupby("scheme", sort=False):
+        each = [
+            weights(len(logs)) @ logs.to_numpy(float) for _, logs in own.groupby("scenario").score
+        ]
+        draws[str(scheme)] = (of_scenarios * np.column_stack(each)).sum(axis=1)
     return draws
 
 

@@ -1,12 +1,10 @@
 """Turns a DataFrame into the headings and cells of a sortable table on the page."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
-
-from ccpipe.report.colours import colour
 
 # A column's heading and format. Others show their own name and four figures.
 _COLUMNS = {
@@ -22,7 +20,7 @@ _COLUMNS = {
     "loss_rate": ("loss", ".2%"),
     "queue_drop_rate": ("queue drops", ".2%"),
     "best_classic_score": ("its score", ".3f"),
-    "lead": ("policy's lead", "+.3f"),
+    "lead": ("lead", "+.3f"),
     "lead_low": ("95% from", "+.3f"),
     "lead_high": ("to", "+.3f"),
     "links": ("links", ",.0f"),
@@ -70,6 +68,8 @@ _COLUMNS = {
     "linux_score": ("Linux's score", ".3f"),
     "policy_score": ("policy's score", ".3f"),
     "lateness_p99_ms": ("p99 lateness (ms)", ".2f"),
+    "capacity_mbps": ("capacity (Mbps)", ".2f"),
+    "capacity_gap": ("gap", "+.1%"),
     "error": ("error", ".1%"),
     "left_out_error": ("error when left out", ".1%"),
     "median_error": ("median error", ".1%"),
@@ -87,7 +87,7 @@ _COLUMNS = {
 class Cell:
     text: str
     number: float | None = None
-    colour: str | None = None
+    scheme: str | None = None
     link: str | None = None
     is_outcome: bool = False
 
@@ -100,7 +100,10 @@ class Table:
 
 
 def table(
-    frame: pd.DataFrame, columns: Sequence[str] | None = None, number_format: str | None = None
+    frame: pd.DataFrame,
+    columns: Sequence[str] | None = None,
+    number_format: str | None = None,
+    headings: Mapping[str, str] | None = None,
 ) -> Table:
     """A `label` gets its scheme's colour, and a `scenario` links to the row's `anchor`."""
     columns = list(frame.columns if columns is None else columns)
@@ -109,7 +112,7 @@ def table(
         [_cell(row, key, formats[key][1]) for key in columns] for row in frame.to_dict("records")
     ]
     numeric = [any(row[i].number is not None for row in rows) for i in range(len(columns))]
-    return Table([formats[key][0] for key in columns], numeric, rows)
+    return Table([(headings or {}).get(key, formats[key][0]) for key in columns], numeric, rows)
 
 
 def _heading(key: str) -> str:
@@ -129,7 +132,7 @@ def _cell(row: dict[Any, Any], key: str, number_format: str | None) -> Cell:
         return Cell(text.replace("-", "−"), value)
     return Cell(
         str(value),
-        colour=colour(row["scheme"]) if key == "label" else None,
+        scheme=row["scheme"] if key == "label" else None,
         link=row.get("anchor") if key == "scenario" else None,
         is_outcome=key == "outcome",
     )

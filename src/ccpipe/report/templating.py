@@ -16,4 +16,16 @@ def template(name: str) -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.globals["expm1"] = math.expm1
+    environment.filters |= {"in_prose": _in_prose, "opening": _opening}
     return environment.get_template(name)
+
+
+def _in_prose(label: str) -> str:
+    return f"the {label}" if label.startswith("shipped policy") else label
+
+
+def _opening(label: str) -> str:
+    """At the start of a sentence. A name that a user gave keeps its spelling."""
+    words = _in_prose(label)
+    is_ours = words.startswith(("your policy", "the shipped policy"))
+    return words[0].upper() + words[1:] if is_ours else words

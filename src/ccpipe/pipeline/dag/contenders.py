@@ -61,9 +61,18 @@ def policy_files(settings: EvaluateSettings) -> list[Contender]:
         if not (file := scheme_file(source)) or file.suffix == ".py":
             raise InputError(f"config: evaluate.policies: {source}: no such file; check the path")
         _check(source, "config: evaluate.policies")
-        name = source.replace("policy", "shipped", 1) if file == SHIPPED_POLICY else source
-        found.append(Contender(name, source, name, "policy"))
+        is_shipped = SHIPPED_POLICY.parent in file.parents and not Path(source).is_absolute()
+        name = source.replace("policy", "shipped", 1) if is_shipped else source
+        found.append(
+            Contender(name, source, _shipped_label(name) if is_shipped else name, "policy")
+        )
     return found
+
+
+def _shipped_label(name: str) -> str:
+    """shipped:throughput is "shipped policy, throughput"."""
+    others = ["in C" if word == "c" else word for word in name.split(":") if word != "shipped"]
+    return ", ".join(["shipped policy", *others])
 
 
 def rivals(case: Case) -> list[str]:

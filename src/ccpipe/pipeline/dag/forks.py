@@ -25,7 +25,7 @@ from ccpipe.learn.launch.lifeline import end_with
 from ccpipe.pipeline.dag.job import read_job, run_job
 
 _ADDRESS = "CCPIPE_FORKS"
-_SIMULATING = ("probe", "evaluate", "survey", "maps", "validate")
+_SIMULATING = ("probe", "evaluate", "survey", "maps", "harm", "ingest", "validate")
 _DRAWING = ("plot", "overview")
 _FORKED = (*_SIMULATING, *_DRAWING, "calibrate", "export", "summarise", "report")
 
@@ -100,7 +100,7 @@ def _load_for(job_file: str) -> None:
         precompile.load_simulator()
         precompile.load_schemes()
     if stage in _DRAWING:
-        importlib.import_module("ccpipe.report.canvas").load_backends()
+        importlib.import_module("ccpipe.report.figures.canvas").load_backends()
 
 
 def _work(job_file: str, threads: int, streams: list[int], connection: socket.socket) -> NoReturn:

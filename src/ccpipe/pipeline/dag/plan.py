@@ -15,12 +15,20 @@ from ccpipe.hashes import code_sha256, digest, slug
 from ccpipe.learn.settings import TrainSettings
 from ccpipe.pipeline.cases import Case, Contender
 from ccpipe.pipeline.dag import contenders
+from ccpipe.pipeline.dag.figures import Figures, partial_coverage
 from ccpipe.pipeline.dag.jobs import Plan
+from ccpipe.pipeline.dag.logs import find_logs
+from ccpipe.pipeline.dag.presentation import make_view
 from ccpipe.pipeline.dag.scenarios import find_scenarios
+from ccpipe.pipeline.imported.measure import read_run
 from ccpipe.pipeline.provenance import versions
 from ccpipe.pipeline.provenance.training import training_hash
 from ccpipe.pipeline.tracking.store import lacks_local_store, tracking_uri
 from ccpipe.runtime.scheme import SHIPPED_POLICY, policy_path, scheme_file
+
+# The cost of the matrix of harm grows with the square of its side.
+MAX_HARM_SCHEMES = 16
+_HARM_SEEDS = 3
 
 
 def make_plan(config: Config, is_main: bool = True) -> Plan:
@@ -30,7 +38,10 @@ def make_plan(config: Config, is_main: bool = True) -> Plan:
     planner.train()
     planner.audit()
     planner.evaluate()
+    planner.ingest()
+    planner.summarise()
     planner.compare()
+    planner.harm()
     planner.plot()
     planner.record()
     planner.report()
@@ -54,7 +65,10 @@ class _Planner:
         self.trained: list[dict[str, Any]] = []
         self.exported: list[str] = []
         self.runs: dict[str, list[str]] = {}
-        self.figures: dict[str, Path] = {}
+        self.logs = find_logs(config.build.imported, self.scenarios.cases)
+        self.figures: dict[str, dict[str, Any]] = {}
+        self.presentation: dict[str, Any] = {}
+        self.pairable: list[str] = []
         self.validation = ""
 
     def calibrate(self) -> None:
@@ -106,7 +120,9 @@ class _Planner:
                     wildcards=place.values(),
                     inputs=[network],
                 )
-                contender = Contender("policy", policy, "policy", "policy", point.variant, seed)
+                contender = Contender(
+                    "policy", policy, "your policy", "policy", point.variant, seed
+                )
                 self.trained.append({"policy": contender, **training})
                 self.exported += [policy, info]
         self.policies = [each["policy"] for each in self.trained] + self.given
@@ -176,6 +192,22 @@ class _Planner:
                 inputs=needs,
             )
             self.runs[case.name] = [own, shared]
+
+    def ingest(self) -> None:
+        for logs in self.logs:
+            case, arguments = logs.case, vars(logs)
+            key = slug(case.name, arguments, list(map(file_sha256, logs.files)))
+            out = layout.IMPORTED.format(name=key)
+            if self.is_main and not Path(out).is_file() and not isinstance(case.scenario, Path):
+                for file in logs.files:  # a fault ends the build before any job
+                    read_run(file, case.scenario, logs.start_s)
+            needs = self.scenarios.needs[case.name]
+            self.plan.add("ingest", {**arguments, "out": out}, wildcards=[key], inputs=needs)
+            self.runs[case.name].append(out)
+            self.scenarios.files += logs.files
+
+    def summarise(self) -> None:
+        variant = self.config.variant
         evaluated = [{"case": case, "files": self.runs[case.name]} for case in self.scenarios.cases]
         runs = [path for files in self.runs.values() for path in files]
         self.plan.add(
@@ -192,7 +224,7 @@ class _Planner:
         subject = [each for each in self.policies if each.scheme == self.policies[0].scheme]
         self.plan.add(
             "maps",
-            {"settings": build.maps, "contenders": [*subject, *classics], "out": out},
+            {"settings": build.maps, "contenders": [*self.policies, *classics], "out": out},
             inputs=self.exported,
             outputs=[out],
             also=(self.given_versions, self.baseline_versions),
@@ -223,32 +255,40 @@ class _Planner:
             also=([_other_files(cases[name]) for name in names], self.given_versions),
         )
 
+    def harm(self) -> None:
+        build, out = self.config.build, self.folder / "harm.json"
+        everyone = [*self.policies, *(each for each in self.baselines if each.kind == "classic")]
+        self.pairable = list(dict.fromkeys(each.scheme for each in everyone))
+        paired = self.pairable[:MAX_HARM_SCHEMES]
+        arguments = {
+            "settings": build.harm_link,
+            "contenders": [each for each in everyone if each.scheme in paired],
+            "seeds": min(build.evaluate.seeds, _HARM_SEEDS),
+            "out": out,
+        }
+        files = (self.given_versions, self.baseline_versions)
+        self.plan.add("harm", arguments, inputs=self.exported, outputs=[out], also=files)
+
     def plot(self) -> None:
-        names = ["ranking", "leads", "maps"]
-        if any(case.sharing for case in self.scenarios.cases):
-            names.append("fairness")
-        reference = self.config.build.reference_folder
-        if reference and Path(reference, "kernel_tcp.csv").is_file():
-            names.append("linux")
-        if self.trained:
-            names += ["training", "families", *(["sweep"] if len(self.config.points) > 1 else [])]
-        self.figures = {name: self.folder / "figures" / name for name in names}
-        runs, maps = self._in_folder("runs.json", "maps.json")
-        curves = [Path(each["policy"].source).with_name("progress.csv") for each in self.trained]
-        data = {"runs": runs, "maps": maps, "validation": Path(self.validation)}
-        self.plan.add(
-            "overview",
-            {**data, "policies": self.policies, "figures": self.figures, **self._target()},
-            inputs=[*data.values(), *curves, *self.exported],
-            outputs=layout.figure_files(*self.figures.values()),
-        )
-        for case in self.scenarios.cases:
-            place = {"variant": self.config.variant, "name": case.anchor}
-            patterns = {"tradeoff": layout.TRADEOFF, "series": layout.SERIES}
-            stems = {name: Path(pattern.format(**place)) for name, pattern in patterns.items()}
-            files = self.runs[case.name]
-            self.plan.add("plot", {"files": files, **stems}, wildcards=place.values(), inputs=files)
-            self.figures |= {f"{case.anchor}/{name}": stem for name, stem in stems.items()}
+        imported = [each.contender for each in self.logs]
+        view = make_view(self.config.build.report, [*self.policies, *self.baselines, *imported])
+        figures = Figures(self.config, view, self.scenarios.cases, self.runs)
+        runs, maps, pairs = self._in_folder("runs.json", "maps.json", "harm.json")
+        data = {"runs": runs, "maps": maps, "pairs": pairs, "validation": Path(self.validation)}
+        subsets = partial_coverage(self.logs, self.scenarios.cases, view)
+        paired, left_out = self.pairable[:MAX_HARM_SCHEMES], self.pairable[MAX_HARM_SCHEMES:]
+        has_harm = any(scheme in view.shown for scheme in paired)
+        sheets = figures.add_overview(self.plan, data, self.policies, subsets, has_harm)
+        self.figures = sheets | figures.add_plots(self.plan)
+        joining = figures.joining()
+        self.presentation = {
+            "view": view,
+            "figures": self.figures,
+            "subsets": subsets,
+            "joining": joining.name if joining else None,
+            "harm_link": self.config.build.harm_link.model_dump(),
+            "unpaired": [view.labels[each] for each in left_out if each in view.shown],
+        }
 
     def record(self) -> None:
         config = self.config
@@ -261,7 +301,7 @@ class _Planner:
             "variant": config.variant,
             "experiment": config.experiment,
             "overrides": config.overrides,
-            "config": {**config.build.model_dump(), "training": trainings},
+            "config": {**config.build.model_dump(exclude={"report"}), "training": trainings},
             "inputs": {str(file): file_sha256(file) for file in files},
             "code_sha256": code_sha256("ccpipe.*"),
             "uncommitted": versions.has_uncommitted_changes(),
@@ -289,11 +329,11 @@ class _Planner:
             "validation": self.validation,
             "emulated": next(iter(emulated), None),
             "linux": next(iter(linux), None),
-            "figures": self.figures,
-            **self._target(),
+            "presentation": self.presentation,
+            "target_score": self.config.build.target_score,
         }
         tables = self._in_folder("runs.json", "probe.json", "record.json", "audit.json") + linux
-        drawn = [f"{stem}.svg" for stem in self.figures.values()]
+        drawn = [f"{sheet['stem']}.svg" for sheet in self.figures.values()]
         self.plan.add(
             "report",
             arguments,
@@ -324,9 +364,6 @@ class _Planner:
 
     def _in_folder(self, *names: str) -> list[Path]:
         return [self.folder / name for name in names]
-
-    def _target(self) -> dict[str, float]:
-        return {"target_score": self.config.build.target_score}
 
     def _policies_and_folder(self) -> dict[str, Any]:
         return {"policies": self.policies, "folder": self.folder}

@@ -51,7 +51,7 @@ class Scenarios:
 def find_scenarios(settings: BuildSettings, jobs: list[Job]) -> Scenarios:
     """`jobs` are those that any policy trains or validates on."""
     found = Scenarios(jobs=jobs)
-    found.files += [_relative(file) for job in jobs for file in (job.path, *job.files)]
+    found.files += [relative(file) for job in jobs for file in (job.path, *job.files)]
     entries = scan(TRACES)
     for entry in entries:
         _check_name(entry)
@@ -61,10 +61,10 @@ def find_scenarios(settings: BuildSettings, jobs: list[Job]) -> Scenarios:
     for sharing, references in sets.items():
         for reference in references:
             path, scenarios, picked = _load_set(reference)
-            found.files.append(_relative(path))
+            found.files.append(relative(path))
             for scenario in scenarios.values():
                 named.update(Path(file).resolve() for file in scenario.files)
-                found.files += map(_relative, scenario.files)
+                found.files += map(relative, scenario.files)
             for name in picked:
                 _add(found, name, scenarios[name], sharing)
     split = training_sets(settings.traces.training, entries)
@@ -118,9 +118,9 @@ def _load_set(reference: str) -> tuple[Path, dict[str, Scenario], list[str]]:
     """The file, all of its scenarios, and the names of those that are asked for."""
     file, _, name = reference.partition(":")
     path = find_set(file)
-    scenarios = load_scenarios(_relative(path), TRACES)
+    scenarios = load_scenarios(relative(path), TRACES)
     if name and name not in scenarios:
-        raise InputError(f"{_relative(path)} has no scenario {name}; {suggest(name, scenarios)}")
+        raise InputError(f"{relative(path)} has no scenario {name}; {suggest(name, scenarios)}")
     return path, scenarios, [name] if name else list(scenarios)
 
 
@@ -142,7 +142,7 @@ def _add(found: Scenarios, name: str, scenario: Scenario, sharing: bool) -> None
     needs = []
 
     def calibrated(_key: str, direction: Direction) -> dict[str, Any]:
-        path, options = _relative(str(direction.trace)), direction.trace_options
+        path, options = relative(str(direction.trace)), direction.trace_options
         if options == ReadOptions():
             options, sidecar = stated_options(path)
             found.files += filter(None, [sidecar])
@@ -152,8 +152,8 @@ def _add(found: Scenarios, name: str, scenario: Scenario, sharing: bool) -> None
         return {"trace": needs[-1], "trace_options": ReadOptions()}
 
     if scenario.delay_trace:
-        changes["delay_trace"] = str(_relative(scenario.delay_trace))
-        read_delays_ms(_relative(scenario.delay_trace))
+        changes["delay_trace"] = str(relative(scenario.delay_trace))
+        read_delays_ms(relative(scenario.delay_trace))
     seen = any(_is_met_in(job, scenario) for job in found.jobs)
     scenario = scenario.with_traces(calibrated).model_copy(update=changes)
     _append(found, Case(name, slug(name), scenario.family, scenario, sharing, seen), needs)
@@ -193,7 +193,7 @@ def _check_name(entry: Entry) -> None:
         raise InputError(f"{str(entry.path)!a}: its name is not UTF-8; rename it")
 
 
-def _relative(path: str | Path) -> Path:
+def relative(path: str | Path) -> Path:
     """Within the project a path is relative, so that results don't depend on where it lies."""
     whole = Path(os.path.abspath(path))  # noqa: PTH100 (a link in traces/ keeps its own name)
     return whole.relative_to(Path.cwd()) if whole.is_relative_to(Path.cwd()) else whole

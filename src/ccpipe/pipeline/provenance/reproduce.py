@@ -17,12 +17,12 @@ from ccpipe.pipeline.stages.record import snakemake_config
 _KEYS = ["experiment", "train_seed", "scenario", "scheme", "seed"]
 
 
-def reproduce(source: str, folder: Path) -> dict[str, Any]:
+def reproduce(source: str, folder: Path, cores: int | None = None) -> dict[str, Any]:
     """`source` is an archive or a run's id. `circumstances` are what may explain differences."""
     path = Path(source)
     record = unpack_archive(path, folder) if path.is_file() else lay_out(source, folder)
     built = Path(layout.REPORT.format(variant=record["variant"]))
-    _build(folder, record, [built / "summary.csv", built / "record.json"])
+    _build(folder, record, [built / "summary.csv", built / "record.json"], cores)
     differences = compare(folder / ORIGINAL, folder / built)
     return {
         "matched": not differences,
@@ -56,13 +56,20 @@ def compare(original: Path, rebuilt: Path) -> list[str]:
     return differences
 
 
-def _build(folder: Path, record: dict[str, Any], targets: list[Path]) -> None:
+def _build(folder: Path, record: dict[str, Any], targets: list[Path], cores: int | None) -> None:
     environment = dict(os.environ)
     environment.pop("MLFLOW_TRACKING_URI", None)  # a check adds no runs to the history
     if (folder / "src" / "ccpipe").is_dir():
         # A checkout's result is built by the code of its own commit, not by that installed.
         environment["PYTHONPATH"] = str((folder / "src").absolute())
-    command = [sys.executable, "-m", "snakemake", "--cores", "all", *map(str, targets)]
+    command = [
+        sys.executable,
+        "-m",
+        "snakemake",
+        "--cores",
+        str(cores or "all"),
+        *map(str, targets),
+    ]
     command += snakemake_config(record["experiment"], record["overrides"])
     process = subprocess.Popen(
         command, cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=subprocess.STDOUT

@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ccpipe.files import write_text
 from ccpipe.metrics import Run
 from ccpipe.parallel import spread
 from ccpipe.pipeline.cases import Case, Contender, chosen
 from ccpipe.pipeline.sharing import application_measures, sharing_measures
+from ccpipe.scenario.model import Scenario
 from ccpipe.sim.run import simulate
 
 _SERIES_MS = 100
@@ -21,7 +23,7 @@ _MAX_SERIES_POINTS = 600
 
 def run(case: Case, contenders: list[Contender], seeds: int, out: Path, threads: int = 1) -> None:
     scenario = case.load()
-    series_ms = max(_SERIES_MS, scenario.duration_ms // _MAX_SERIES_POINTS)
+    series_ms = series_interval_ms(scenario)
     shown = chosen(contenders)
     drawn = {each.scheme: each for each in reversed(contenders) if each in shown}
 
@@ -46,11 +48,19 @@ def row(contender: Contender, seed: int, result: Run) -> dict[str, Any]:
     return {**dataclasses.asdict(contender), "seed": seed, **dataclasses.asdict(result.metrics)}
 
 
+def series_interval_ms(scenario: Scenario) -> int:
+    return max(_SERIES_MS, scenario.duration_ms // _MAX_SERIES_POINTS)
+
+
 def _columns(result: Run) -> dict[str, list[float | None]]:
     arrays = dict(result.series)
     del arrays["hop_mbps"]
     for index, flow_mbps in enumerate(arrays.pop("flow_mbps").T):
         arrays[f"flow_{index}_mbps"] = flow_mbps
+    return as_lists(arrays)
+
+
+def as_lists(arrays: dict[str, NDArray[np.float64]]) -> dict[str, list[float | None]]:
     return {
         name: [None if np.isnan(value) else round(value, 3) for value in values.tolist()]
         for name, values in arrays.items()

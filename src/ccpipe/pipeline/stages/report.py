@@ -10,7 +10,7 @@ from ccpipe.config import layout
 from ccpipe.pipeline.cases import Contender
 from ccpipe.pipeline.runs import policy_table, read_json, read_runs
 from ccpipe.report.audited import read_results
-from ccpipe.report.page import Contents, write_page
+from ccpipe.report.page import Contents, Presentation, write_page
 
 _TRACE_COLUMNS = ["trace", "use", "format", "duration_s", "mean_mbps", "variation_1s", "notes"]
 
@@ -30,7 +30,7 @@ def run(
     validation: Path,
     emulated: Path | None,
     linux: Path | None,
-    figures: dict[str, Path],
+    presentation: Presentation,
     target_score: float,
 ) -> None:
     runs = read_runs(folder / "runs.json")
@@ -48,7 +48,7 @@ def run(
         audit=read_results(folder / "audit.json"),
         linux=pd.DataFrame(read_json(linux) if linux else []),
         record=read_json(folder / "record.json"),
-        figures=figures,
+        presentation=presentation,
         results_folder=layout.RESULTS,
     )
     write_page(contents, folder / "report.html")

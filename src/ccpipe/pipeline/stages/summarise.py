@@ -37,8 +37,9 @@ def run(variant: str, evaluated: list[Evaluated], policies: list[Contender], fol
     ]
     runs = as_table(rows)
     write_text(folder / "runs.json", json.dumps(rows))
-    write_csv(folder / "summary.csv", runs[COLUMNS])
-    headline = _headline(runs[runs.chosen & ~runs.sharing])
+    logs = runs.source.where(runs.kind == "imported")
+    write_csv(folder / "summary.csv", runs[COLUMNS].assign(imported_from=logs))
+    headline = _headline(ranking.comparable(runs[runs.chosen & ~runs.sharing]))
     headline["audit"] = _counts(read_results(folder / "audit.json"))
     write_json(folder / "metrics.json", headline)
     weights = {each.source: each.info()["weights_sha256"] for each in policies if each.experiment}

@@ -4,7 +4,7 @@ import functools
 import io
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib
 import pandas as pd
@@ -12,19 +12,33 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from ccpipe.files import atomic_path, printable
+from ccpipe.files import atomic_path
 from ccpipe.report.csv_files import write_csv
 
+# As printed: a figure is drawn at its final width.
+LABEL_PT, SMALL_PT = 8, 7
+_WIDE_IN = 5
 _STYLE: Any = {
-    "font.size": 9,
+    **dict.fromkeys(("font.size", "axes.titlesize", "figure.labelsize"), LABEL_PT),
+    **dict.fromkeys(("xtick.labelsize", "ytick.labelsize", "legend.fontsize"), SMALL_PT),
+    **dict.fromkeys(("axes.linewidth", "xtick.major.width", "ytick.major.width"), 0.6),
+    **dict.fromkeys(("xtick.major.size", "ytick.major.size", "axes.titlepad"), 2.5),
+    **dict.fromkeys(("xtick.major.pad", "ytick.major.pad"), 2),
+    **dict.fromkeys(("legend.borderpad", "legend.borderaxespad"), 0.2),
     "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
-    "axes.titlesize": 9,
+    "axes.formatter.useoffset": False,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.grid": True,
     "axes.axisbelow": True,
     "grid.color": "#e6e6e6",
+    "grid.linewidth": 0.5,
     "legend.frameon": False,
+    "legend.handlelength": 1.6,
+    "legend.handletextpad": 0.4,
+    "legend.columnspacing": 0.9,
+    "legend.labelspacing": 0.3,
+    "lines.markeredgewidth": 0.8,
     "lines.linewidth": 1.1,
     "text.parse_math": False,  # a $ in a user's name is a $
     "svg.fonttype": "none",
@@ -32,6 +46,20 @@ _STYLE: Any = {
     "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
 }
 matplotlib.rcParams.update(_STYLE)
+
+
+class Drawn(NamedTuple):
+    figure: Figure
+    data: pd.DataFrame
+
+
+def new_figure(width_in: float, height_in: float) -> Figure:
+    return Figure((width_in, height_in), layout="constrained")
+
+
+def is_wide(width_in: float) -> bool:
+    """Whether panels have room side by side."""
+    return width_in >= _WIDE_IN
 
 
 def save(figure: Figure, data: pd.DataFrame, stem: Path) -> None:
@@ -53,17 +81,11 @@ def load_backends() -> None:
 
 
 def plain_log_ticks(axis: Axis) -> None:
-    """Writes 100 for 10², and has more ticks where the axis is short."""
+    """Writes 100 for 10², and has more ticks where the axis spans little."""
     low, high = sorted(axis.get_view_interval())
     if high < 4 * low:
-        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     else:
         axis.set_major_locator(LogLocator(subs=(1,) if high > 100 * low else (1, 2, 5)))
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axis.set_minor_locator(NullLocator())
-
-
-def shortened(text: str, length: int = 28) -> str:
-    # Matplotlib leaves a label that starts with _ out of a legend.
-    text = printable(" ".join(text.split()).lstrip("_"))
-    return text if len(text) <= length else "…" + text[1 - length :]

@@ -1,0 +1,62 @@
+"""The `report` settings, which decide how results are shown and never what they are."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ccpipe.config.compose import Config, load_config
+from ccpipe.config.settings import ReportSettings
+from ccpipe.errors import InputError, suggest
+from ccpipe.pipeline.cases import Contender
+from ccpipe.report.colours import scheme_colours, scheme_markers
+from ccpipe.report.view import View
+
+
+def load_build(overrides: Sequence[str]) -> Config:
+    """An override of `report` makes no new variant, so that it finds the results already there."""
+    config = load_config(overrides)
+    others = [
+        text for text in overrides if not text.lstrip("+~").startswith(("report.", "report="))
+    ]
+    if len(others) == len(overrides):
+        return config
+    return replace(load_config(others), build=config.build, overrides=config.overrides)
+
+
+def make_view(settings: ReportSettings, contenders: list[Contender]) -> View:
+    known = {each.scheme: each for each in contenders}
+    named = {"schemes": settings.schemes, "names": settings.names, "rivals": settings.rivals}
+    for key, schemes in named.items():
+        for scheme in schemes or ():
+            if scheme not in known:
+                raise InputError(f"config: report.{key}: {scheme} {_unknown(scheme, known)}")
+    shown = settings.schemes or tuple(known)
+    for scheme in settings.rivals or ():
+        if scheme not in shown:
+            raise InputError(
+                f"config: report.rivals: {scheme} is not shown; add it to report.schemes"
+            )
+    subjects = [s for kind in ("policy", "classic") for s in shown if known[s].kind == kind]
+    if not subjects:
+        raise InputError("config: report.schemes: has no policy and no classic scheme; add one")
+    labels = {scheme: _label(each, settings) for scheme, each in known.items()}
+    by_label: dict[str, str] = {}
+    for scheme in shown:
+        if (other := by_label.setdefault(labels[scheme], scheme)) != scheme:
+            raise InputError(
+                f"config: report.names: {other} and {scheme} are both called {labels[scheme]}; "
+                "rename one"
+            )
+    return View(shown, subjects[0], labels, scheme_colours(known), scheme_markers(known))
+
+
+def _label(contender: Contender, settings: ReportSettings) -> str:
+    name = settings.names.get(contender.scheme, contender.label)
+    return f"{name} (imported)" if contender.kind == "imported" else name
+
+
+def _unknown(scheme: str, known: dict[str, Contender]) -> str:
+    if scheme.partition(":")[0] == "policy":
+        remedy = "in results, `policy` is the one that you train, and the shipped one is `shipped`"
+    else:
+        remedy = suggest(scheme, known)
+    return f"is no scheme of this build's summary.csv; {remedy}"

@@ -1,0 +1,1 @@
+"""Runs that were made elsewhere, and are known by their logs."""

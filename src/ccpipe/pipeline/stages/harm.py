@@ -1,0 +1,44 @@
+"""Runs a flow of each scheme alone, and beside a flow of each other, for the matrix of harm."""
+
+import itertools
+from pathlib import Path
+from typing import Any
+
+from ccpipe.config.settings import HarmSettings
+from ccpipe.files import write_json
+from ccpipe.parallel import spread
+from ccpipe.pipeline.cases import Contender, chosen
+from ccpipe.scenario.model import Scenario
+from ccpipe.sim.run import simulate
+
+
+def run(
+    settings: HarmSettings, contenders: list[Contender], seeds: int, out: Path, threads: int = 1
+) -> None:
+    """A row is one flow's figures, with the scheme `beside` it, if any."""
+    sources: dict[str, list[str]] = {}
+    for each in chosen(contenders):
+        sources.setdefault(each.scheme, []).append(each.source)
+    uplink = {"rate_mbps": settings.rate_mbps, "queue_size_bdp": settings.buffer_bdp}
+    link = {"delay": settings.delay_ms, "duration": settings.duration, "uplink": uplink}
+
+    def measure(task: tuple[tuple[str, ...], int]) -> list[dict[str, Any]]:
+        schemes, seed = task
+        # A trained policy's training seeds take turns.
+        own, *others = (sources[scheme][seed % len(sources[scheme])] for scheme in schemes)
+        flows = [{}, *({"scheme": source} for source in others)]
+        result = simulate(Scenario.model_validate({**link, "flows": flows}), own, seed)
+        return [
+            {
+                "scheme": scheme,
+                "beside": beside if others else None,
+                "seed": seed,
+                "throughput_mbps": flow.metrics.throughput_mbps,
+                "p95_delay_ms": flow.metrics.p95_delay_ms,
+            }
+            for scheme, beside, flow in zip(schemes, schemes[::-1], result.flows, strict=True)
+        ]
+
+    groups = [*zip(sources), *itertools.combinations_with_replacement(sources, 2)]
+    results = spread(measure, itertools.product(groups, range(seeds)), threads)
+    write_json(out, [row for rows in results for row in rows])

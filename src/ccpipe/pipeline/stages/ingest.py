@@ -1,0 +1,30 @@
+"""Measures one scheme's logs of one scenario, and stores them as an evaluation's runs are."""
+
+import dataclasses
+import json
+from pathlib import Path
+
+from ccpipe.files import write_text
+from ccpipe.metrics import Run
+from ccpipe.pipeline.cases import Case, Contender
+from ccpipe.pipeline.imported.measure import read_run
+from ccpipe.pipeline.sharing import application_measures
+from ccpipe.pipeline.stages.evaluate import as_lists, row, series_interval_ms
+from ccpipe.sim.run import simulate
+
+
+def run(
+    contender: Contender, case: Case, files: list[Path], start_s: float | None, out: Path
+) -> None:
+    """A run's `seed` is its log's place among `files`."""
+    scenario, rows, series = case.load(), [], {}
+    capacity_mbps = simulate(scenario, "fixed:1").metrics.capacity_mbps
+    for number, file in enumerate(files):
+        logged = read_run(file, scenario, start_s)
+        result = Run(logged.metrics(capacity_mbps), flows=())
+        own = row(dataclasses.replace(contender, source=str(file)), number, result)
+        rows.append({**own, "mark_rate": None, "chosen": True, **application_measures(result)})
+        if not number:
+            arrays = logged.series(series_interval_ms(scenario), capacity_mbps)
+            series[contender.scheme] = as_lists(arrays)
+    write_text(out, json.dumps({"runs": rows, "series": series}))

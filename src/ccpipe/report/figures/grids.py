@@ -1,0 +1,106 @@
+"""The figures that are grids of coloured cells: the maps, and the matrix of harm."""
+
+import math
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.figure import Figure
+from matplotlib.patches import Rectangle
+
+from ccpipe.report import harm
+from ccpipe.report.figures.canvas import SMALL_PT, Drawn, is_wide, new_figure
+from ccpipe.report.figures.lettering import ROW_IN, fitted, text_in, wrapped
+from ccpipe.report.ranking import against_best_classic
+from ccpipe.report.view import View
+
+# The two sides of each map: a column of the runs, its title, and the factor that it is shown by.
+_MAP_SIDES = {
+    "rate and delay": (("rate_mbps", "rate (Mbps)", 1), ("delay_ms", "one-way delay (ms)", 1)),
+    "buffer and loss": (("buffer_bdp", "buffer (BDP)", 1), ("loss", "random loss (%)", 100)),
+}
+_MAP_HEIGHT_IN = 1.6
+_HARMS = {"throughput": "harm to throughput (%)", "delay": "harm to p95 delay (%)"}
+
+
+def plot_maps(runs: pd.DataFrame, view: View, width_in: float) -> Drawn:
+    """`runs` also has the columns `map`, `rate_mbps`, `delay_ms`, `buffer_bdp` and `loss`."""
+    table = against_best_classic(runs, ["map", "rate_mbps", "delay_ms", "buffer_bdp", "loss"])
+    down, across_count = (1, 2) if is_wide(width_in) else (2, 1)
+    figure = new_figure(width_in, 0.6 + down * (_MAP_HEIGHT_IN + 0.45))
+    panels = figure.subplots(down, across_count)
+    limit = max(0.1, table.lead.abs().fillna(0).max())
+    for axes, (name, (across, up)) in zip(panels, _MAP_SIDES.items(), strict=True):
+        cells = table[table["map"] == name].pivot(index=up[0], columns=across[0])
+        leads, rivals = cells.lead, cells.best_classic.fillna("")
+        cell_in = (width_in / across_count - 0.6) / leads.shape[1], _MAP_HEIGHT_IN / len(leads)
+        mesh = axes.pcolormesh(leads.to_numpy(float), cmap="RdBu", vmin=-limit, vmax=limit)
+        has_room = cell_in[0] > text_in("+00.00") and cell_in[1] > 2 * ROW_IN
+        for (row, column), lead in np.ndenumerate(leads.to_numpy(float)):
+            if has_room and not math.isnan(lead):
+                rival = fitted(rivals.iloc[row, column], cell_in[0] - 0.02)
+                text = f"{lead:+.2f}".replace("-", "−") + f"\n{rival}"
+                _write_cell(axes, row, column, text, is_dark=abs(lead) > 0.6 * limit)
+        sides = ((axes.xaxis, leads.columns, across), (axes.yaxis, leads.index, up))
+        for (axis, values, (_, title, factor)), step_in in zip(sides, cell_in, strict=True):
+            every = slice(None, None, math.ceil(0.3 / step_in))
+            labels = [f"{value * factor:g}" for value in values]
+            axis.set_ticks((np.arange(len(values)) + 0.5)[every], labels[every])
+            axis.set_label_text(title)
+        axes.grid(False)
+    _add_scale(figure, mesh, f"score of {view.name} − the best classic scheme's")
+    return Drawn(figure, table)
+
+
+def plot_harm(table: pd.DataFrame, view: View, width_in: float) -> Drawn:
+    """`table` is what `harm.matrix` gives."""
+    schemes = list(table.victim.unique())
+    down, across = (1, 2) if is_wide(width_in) else (2, 1)
+    labels = [fitted(view.labels[scheme], 0.9) for scheme in schemes]
+    names_in = max(map(text_in, labels))
+    figure = new_figure(width_in, 0.85 + names_in + down * (0.25 + 0.16 * len(schemes)))
+    panels = figure.subplots(down, across, sharex=True, sharey=True)
+    cell_in = (width_in - names_in - 0.3 - 0.1 * across) / across / len(schemes)
+    places = np.arange(len(schemes)) + 0.5
+    for axes, (name, title) in zip(panels, _HARMS.items(), strict=True):
+        percents = 100 * table[f"{name}_harm"].to_numpy(float).reshape(len(schemes), -1)
+        excess = table[f"{name}_exceeds"].to_numpy(bool).reshape(percents.shape)
+        mesh = axes.pcolormesh(percents, cmap="Oranges", vmin=0, vmax=100)
+        for (row, column), percent in np.ndenumerate(percents):
+            if not math.isnan(percent) and text_in(text := str(int(percent))) < cell_in:
+                _write_cell(axes, row, column, text, is_dark=percent > 62)
+            if excess[row, column]:
+                frame = Rectangle((column, row), 1, 1, fill=False, linewidth=0.7, clip_on=False)
+                axes.add_patch(frame)
+        axes.set_xticks(places, labels, rotation=90)
+        axes.set_yticks(places, labels)
+        axes.set(ylim=(len(schemes), 0), title=title)
+        axes.tick_params(length=0)
+        axes.grid(False)
+        axes.spines[:].set_visible(False)
+        axes.set(xlabel="done by", ylabel="done to")
+        axes.label_outer()
+    _add_scale(figure, mesh, f"framed: over {100 * harm.MARGIN:g} above the row's harm to itself")
+    return Drawn(figure, table)
+
+
+def _write_cell(axes: Axes, row: int, column: int, text: str, is_dark: bool) -> None:
+    style = {"color": "white" if is_dark else "black", "size": SMALL_PT, "in_layout": False}
+    axes.text(
+        column + 0.5,
+        row + 0.5,
+        text,
+        ha="center",
+        va="center_baseline" if "\n" not in text else "center",
+        **style,
+    )
+
+
+def _add_scale(figure: Figure, mesh: ScalarMappable, title: str) -> None:
+    width_in = figure.get_figwidth()
+    scale = figure.colorbar(
+        mesh, ax=figure.axes, location="bottom", aspect=9 * width_in, shrink=0.7, pad=0.02
+    )
+    scale.ax.locator_params(nbins=5)
+    figure.supxlabel(wrapped(title, width_in - 0.2))
