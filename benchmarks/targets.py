@@ -48,7 +48,9 @@ def report(rows: Iterable[Row]) -> int:
     missed = []
 
     def cells(row: Row) -> list[str]:
-        verdict = "" if row.holds is None else "yes" if row.holds else "**no**"
+        if not row.target and row.holds is None:
+            return [row.figure, row.measured, "none", "–"]
+        verdict = "yes" if row.holds else "**no**"  # a target that wasn't judged is not met
         missed.append(verdict == "**no**")
         return [row.figure, row.measured, row.target, verdict]
 

@@ -37,7 +37,7 @@ def test_it_has_no_fault_and_asks_for_nothing(opened):
 def test_every_figure_is_drawn_and_has_its_files(opened, built):
     page = opened[0]
     widths = page.eval_on_selector_all("figure img", "all => all.map(i => i.naturalWidth)")
-    assert len(widths) == page.locator("figure").count() == 6 + 2 * 3
+    assert len(widths) == page.locator("figure").count() == 10 + 2 * 3
     assert min(widths) > 300
     links = page.eval_on_selector_all("a.file", "all => all.map(a => a.href)")
     assert len(links) == 2 * len(widths)

@@ -38,6 +38,25 @@ def test_a_policy_file_is_evaluated_with_no_training_beside_the_first_variant(pr
     pd.testing.assert_frame_equal(project.summary(), first)
 
 
+@pytest.mark.slow
+def test_an_imported_log_stands_beside_the_simulated_runs_and_is_marked(project):
+    first = project.summary()
+    own = ("config/scenarios/own.yaml:<script>", "--scheme=cubic", "--log=their.log")
+    project.run("ccpipe", "simulate", *own)
+    entry = "{scheme: =Orca, scenario: <script>, logs: their.log, start_s: 0}"
+    project.edit("config/config.yaml", "imported: []", f"imported: [{entry}]")
+    jobs = project.build()
+    assert (jobs["ingest"], jobs["train"], jobs["evaluate"], jobs["baselines"]) == (1, 0, 0, 0)
+    [row] = project.summary().query("scheme == 'imported:=Orca'").to_dict("records")
+    simulated = first.query("scheme == 'cubic' and scenario == '<script>' and seed == 0")
+    assert row["imported_from"] == "their.log"
+    assert row["score"] == pytest.approx(simulated.score.item(), abs=0.005)
+    figures = project / "results/reports/default/figures"
+    assert "imported:=Orca" not in (figures / "ranking.csv").read_text()
+    assert "'=Orca (imported)" in (figures / "ranking_imported1.csv").read_text()
+    assert "</i>=Orca (imported)</td>" in (project / "results/report.html").read_text()
+
+
 def test_an_edited_plugin_reruns_the_baselines_and_retrains_nothing(project):
     shutil.copytree(EXAMPLES / "plugins/schemes", project / "plugins/schemes")
     project.edit("config/experiment/default.yaml", "[cubic, bbr, oracle]", "null")

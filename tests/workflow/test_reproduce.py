@@ -1,6 +1,7 @@
 import gzip
 import json
 import shutil
+import subprocess
 import tarfile
 
 import pytest
@@ -80,3 +81,15 @@ def test_an_archive_of_uncommitted_work_is_marked_and_matched_with_no_store(proj
     shutil.rmtree(project.folder)
     done = empty.run("ccpipe", "reproduce", "paper.tar.gz")
     assert done.stdout == "default, from uncommitted code: matched\n"
+
+
+@pytest.mark.parametrize(("given", "passed"), [((), "all"), (("--cores", "3"), "3")])
+def test_the_build_gets_the_cores_asked_for(ccpipe, monkeypatch, given, passed):
+    commands, popen = [], subprocess.Popen
+    record = {"variant": "default", "experiment": "default", "overrides": []}
+    monkeypatch.setattr("ccpipe.pipeline.provenance.reproduce.lay_out", lambda *_: record)
+    monkeypatch.setattr(
+        subprocess, "Popen", lambda words, **keys: commands.append(words) or popen("false", **keys)
+    )
+    assert ccpipe("reproduce", "0" * 32, *given)[0] == 1
+    assert commands[-1][commands[-1].index("--cores") + 1] == passed

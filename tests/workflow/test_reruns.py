@@ -20,8 +20,14 @@ def test_a_second_run_does_nothing_even_after_a_commit_and_a_touch(project):
 
 def test_a_plots_code_reruns_only_the_plots(project):
     project.add_source()
-    project.edit("src/ccpipe/report/scenario_figures.py", "time (s)", "seconds")
+    project.edit("src/ccpipe/report/figures/scenario.py", "time (s)", "seconds")
     assert project.would_run() == PAGE + Counter(plot=SCENARIOS)
+
+
+def test_the_reports_settings_only_redraw(project):
+    settings = "report.width=one_column report.schemes=[policy,bbr] report.names={policy: Ours}"
+    redrawn = PAGE + Counter(plot=SCENARIOS, overview=1)
+    assert project.would_run("--config", f"hydra={settings}") == redrawn
 
 
 def test_another_shipped_policy_reruns_nothing(project):
@@ -71,7 +77,7 @@ def test_a_traces_content_reruns_only_its_scenario(project):
 
 def test_the_learning_rate_retrains_and_keeps_the_baselines(project):
     project.edit("config/algorithm/default.yaml", "learning_rate: ", "learning_rate: 0.0123 # ")
-    policy = Counter(train=1, export=1, maps=1, audit=1, evaluate=SCENARIOS, plot=SCENARIOS)
+    policy = Counter(train=1, export=1, maps=1, harm=1, audit=1, evaluate=SCENARIOS, plot=SCENARIOS)
     assert project.would_run() == PAGE + RANKING + policy
     shutil.rmtree(project / ".snakemake")
     assert project.would_run() >= policy

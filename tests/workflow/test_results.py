@@ -95,5 +95,5 @@ def test_the_audits_counts_are_in_the_metrics_in_mlflow_and_in_the_headline(buil
     assert tracked["policy"]["audit_findings"] == audit["findings"]
     page = " ".join((built / "results/report.html").read_text().split())
     assert re.search(
-        rf"Of 4 widely drawn links, .*the policy.* on {audit['collapses']['policy']:g}", page
+        rf"Of 4 widely drawn links, .*your policy.* on {audit['collapses']['policy']:g}", page
     )

@@ -22,12 +22,12 @@ _KNOWN = {
     "ledbat": ("#332288", "p"),
     "oracle": ("#000000", "+"),
 }
-_FIXED = ("#AAAAAA", "#777777", "#484848")
+_FIXED = ("#A0A0A0", "#707070", "#444444")
 _FIXED_MARKERS, _OTHER_MARKERS = "1234x", "PX<>"
 # For what is not a scheme: flows, training seeds, the points of a sweep.
 _SERIES = ("#4477AA", "#EE6677", "#228833", "#CCBB44", "#66CCEE", "#AA3377")
 # CIELAB's L*: what is lighter is lost on white paper, and what is darker looks black.
-_LIGHTNESS = (30, 78)
+_LIGHTNESS = (30, 68)
 _MAX_CHROMA = 80
 
 

@@ -138,12 +138,12 @@ def _imported(test: pd.DataFrame, presentation: Presentation) -> dict[str, Any] 
     if not (test.kind == "imported").any():
         return None
     covered, subsets = imported.coverage(test), {}
+    by_label = covered.groupby("label", sort=False).scenario
     for suffix, scenarios in presentation.subsets.items():
         own = ranking.comparable(test[test.scenario.isin(scenarios)])
-        sets = covered.groupby("label", sort=False).scenario.agg(set)
         subsets[suffix] = {
             "scenarios": scenarios,
-            "labels": list(sets.index[sets == set(scenarios)]),
+            "labels": [name for name, found in by_label if set(found) == set(scenarios)],
             "table": _ranking_table(ranking.Ranking(own)),
         }
     columns = ["label", "scenario", "logs", "score", "capacity_mbps", "capacity_gap", "same_link"]

@@ -11,7 +11,7 @@ def test_alone_it_queues_about_five_packets(path, transport, rate_mbps, delay):
     metrics = simulate(scenario, "copa").metrics
     # The paper's §3 has a swing from 0 to 2.5 / δ packets. Links and Copa each round to 1 ms.
     assert metrics.p95_queue_ms <= 6 * 12 / rate_mbps + 3
-    assert metrics.utilisation > 0.9
+    assert metrics.utilisation > (0.95 if (rate_mbps, delay) == (12, 20) else 0.9)
 
 
 def test_only_its_competitive_mode_holds_a_share_beside_cubic(path):

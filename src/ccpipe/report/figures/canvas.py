@@ -38,7 +38,7 @@ _STYLE: Any = {
     "legend.handletextpad": 0.4,
     "legend.columnspacing": 0.9,
     "legend.labelspacing": 0.3,
-    "lines.markeredgewidth": 0.8,
+    "lines.markeredgewidth": 1,
     "lines.linewidth": 1.1,
     "text.parse_math": False,  # a $ in a user's name is a $
     "svg.fonttype": "none",
@@ -83,7 +83,7 @@ def load_backends() -> None:
 def plain_log_ticks(axis: Axis) -> None:
     """Writes 100 for 10², and has more ticks where the axis spans little."""
     low, high = sorted(axis.get_view_interval())
-    if high < 4 * low:
+    if high < 6 * low:
         axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     else:
         axis.set_major_locator(LogLocator(subs=(1,) if high > 100 * low else (1, 2, 5)))

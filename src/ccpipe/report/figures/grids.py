@@ -20,7 +20,7 @@ _MAP_SIDES = {
     "rate and delay": (("rate_mbps", "rate (Mbps)", 1), ("delay_ms", "one-way delay (ms)", 1)),
     "buffer and loss": (("buffer_bdp", "buffer (BDP)", 1), ("loss", "random loss (%)", 100)),
 }
-_MAP_HEIGHT_IN = 1.6
+_MAP_HEIGHT_IN = 2.1
 _HARMS = {"throughput": "harm to throughput (%)", "delay": "harm to p95 delay (%)"}
 
 
@@ -36,10 +36,10 @@ def plot_maps(runs: pd.DataFrame, view: View, width_in: float) -> Drawn:
         leads, rivals = cells.lead, cells.best_classic.fillna("")
         cell_in = (width_in / across_count - 0.6) / leads.shape[1], _MAP_HEIGHT_IN / len(leads)
         mesh = axes.pcolormesh(leads.to_numpy(float), cmap="RdBu", vmin=-limit, vmax=limit)
-        has_room = cell_in[0] > text_in("+00.00") and cell_in[1] > 2 * ROW_IN
+        has_room = cell_in[0] > text_in("+00.00") and cell_in[1] > 3 * ROW_IN
         for (row, column), lead in np.ndenumerate(leads.to_numpy(float)):
             if has_room and not math.isnan(lead):
-                rival = fitted(rivals.iloc[row, column], cell_in[0] - 0.02)
+                rival = wrapped(rivals.iloc[row, column], cell_in[0] - 0.02, SMALL_PT, most_lines=2)
                 text = f"{lead:+.2f}".replace("-", "−") + f"\n{rival}"
                 _write_cell(axes, row, column, text, is_dark=abs(lead) > 0.6 * limit)
         sides = ((axes.xaxis, leads.columns, across), (axes.yaxis, leads.index, up))
@@ -59,7 +59,7 @@ def plot_harm(table: pd.DataFrame, view: View, width_in: float) -> Drawn:
     down, across = (1, 2) if is_wide(width_in) else (2, 1)
     labels = [fitted(view.labels[scheme], 0.9) for scheme in schemes]
     names_in = max(map(text_in, labels))
-    figure = new_figure(width_in, 0.85 + names_in + down * (0.25 + 0.16 * len(schemes)))
+    figure = new_figure(width_in, 0.95 + names_in + down * (0.25 + 0.16 * len(schemes)))
     panels = figure.subplots(down, across, sharex=True, sharey=True)
     cell_in = (width_in - names_in - 0.3 - 0.1 * across) / across / len(schemes)
     places = np.arange(len(schemes)) + 0.5
@@ -81,7 +81,11 @@ def plot_harm(table: pd.DataFrame, view: View, width_in: float) -> Drawn:
         axes.spines[:].set_visible(False)
         axes.set(xlabel="done by", ylabel="done to")
         axes.label_outer()
-    _add_scale(figure, mesh, f"framed: over {100 * harm.MARGIN:g} above the row's harm to itself")
+    _add_scale(
+        figure,
+        mesh,
+        f"harm (%); framed where over {100 * harm.MARGIN:g} points above the row's harm to itself",
+    )
     return Drawn(figure, table)
 
 

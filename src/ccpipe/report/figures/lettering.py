@@ -41,13 +41,15 @@ def fitted(text: str, most_in: float, size_pt: float = SMALL_PT) -> str:
     return text
 
 
-def wrapped(text: str, most_in: float, size_pt: float = LABEL_PT) -> str:
+def wrapped(text: str, most_in: float, size_pt: float = LABEL_PT, most_lines: int = 4) -> str:
     lines: list[str] = []
     for word in text.split():
         if lines and text_in(f"{lines[-1]} {word}", size_pt) <= most_in:
             lines[-1] += f" {word}"
         else:
             lines.append(word)
+    if len(lines) > most_lines:
+        lines = [*lines[: most_lines - 1], lines[most_lines - 1] + "…"]
     return "\n".join(fitted(line, most_in, size_pt) for line in lines)
 
 

@@ -66,7 +66,8 @@ def _plot_curves(progress: pd.DataFrame, titles: dict[str, str], width_in: float
         for (name, runs), shade in zip(groups, shades, strict=True):
             lines[name] = _curve(axes, runs, column, shade)
         axes.set_title(fitted(title, width_in / across - 0.6, LABEL_PT))
-        axes.locator_params(axis="x", nbins=2)
+        axes.set_xlim(0, 1.03 * max(progress.step.max(), 1) / 1e6)
+        axes.locator_params(axis="x", nbins=3)
         axes.locator_params(axis="y", nbins=4)
     figure.supxlabel("steps (millions)")
     if len(lines) <= _LEGEND_ENTRIES:

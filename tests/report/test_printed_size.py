@@ -1,0 +1,116 @@
+"""Each figure fits a paper's columns, with many schemes and long names."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.backends.backend_svg import FigureCanvasSVG
+from matplotlib.colors import to_hex
+from matplotlib.text import Text
+
+from ccpipe.report import harm
+from ccpipe.report.figures import comparison, grids, overall, scenario, sharing, training
+from ccpipe.report.figures.validation import plot_linux
+
+MINE = "westwood:gain=0.125,beta=0.75,filter_length=300"
+SCHEMES = ["policy", "cubic", "copa:delay", MINE, "_other", "fixed:10", "fixed:20", "imported:orca"]
+SCENARIOS = ["aws_brazil_to_colombia_cellular", "bus", "recorded/2024/a very long name.trace.gz"]
+
+
+@pytest.fixture(scope="module")
+def plots(runs_of, view_of):
+    view, random = (
+        view_of(SCHEMES, names={"policy": "Our own learned controller"}),
+        np.random.default_rng(0),
+    )
+    cells = itertools.product(SCHEMES, SCENARIOS)
+    runs = view.of(
+        runs_of([(*each, random.uniform(0.2, 1), random.uniform(1, 30)) for each in cells])
+    )
+    one = runs[runs.scenario == "bus"]
+    sides = itertools.product(("rate and delay", "buffer and loss"), (1, 200), (0.005, 0.02))
+    maps = pd.concat(
+        one.assign(map=name, rate_mbps=a, buffer_bdp=a, delay_ms=b, loss=b) for name, a, b in sides
+    )
+    run = pd.DataFrame({"time_s": np.arange(1, 61), "capacity_mbps": 1000, "action": 1.02})
+    run = run.assign(throughput_mbps=900, queue_ms=12000, window_packets=25000)
+    series = dict.fromkeys(SCHEMES, run.assign(**{f"flow_{n}_mbps": 300 for n in range(3)}))
+    pairs = pd.DataFrame(
+        itertools.product(SCHEMES[:5], [None, *SCHEMES[:5]]), columns=["scheme", "beside"]
+    )
+    pairs = pairs.assign(throughput_mbps=random.uniform(1, 9, 30), p95_delay_ms=30)
+    progress = pd.DataFrame({"step": [0, 10**7] * 2, "train_seed": [0, 0, 1, 1], "settings": ""})
+    progress = progress.assign(
+        reward=[-2, -1] * 2, validation_score=[-3, -1] * 2, steps_per_s=12000
+    )
+    points = pd.DataFrame(
+        {"settings": [f"algorithm.learning_rate=0.000{n} model=lstm" for n in (1, 3)]}
+    )
+    for key in itertools.product(("validation", "test"), ("score", "least", "most")):
+        points["_".join(key)] = [-1.21, -1.34]
+    linux = pd.DataFrame({"scheme": ["CUBIC", "BBR v1"], "steady": [True, False]})
+    for key in ("throughput_mbps", "p95_delay_ms"):
+        linux[key] = linux[f"linux_{key}"] = [1, 500]
+    return {
+        "ranking": (comparison.plot_ranking, runs, view),
+        "leads": (comparison.plot_leads, runs, view),
+        "overall": (overall.plot_overall, runs, view),
+        "distributions": (overall.plot_distributions, runs, view),
+        "maps": (grids.plot_maps, maps, view),
+        "harm": (grids.plot_harm, harm.matrix(pairs, SCHEMES), view),
+        "fairness": (sharing.plot_fairness, runs.assign(jain=runs.utilisation, share=0.5), view),
+        "convergence": (
+            sharing.plot_convergence,
+            dict(list(series.items())[:5]),
+            [(0, 60)] * 3,
+            view,
+        ),
+        "tradeoff": (scenario.plot_tradeoff, one, view),
+        "series": (scenario.plot_series, one, series, SCHEMES[3:], view),
+        "training": (training.plot_training, progress),
+        "sweep": (training.plot_sweep, points, view),
+        "linux": (plot_linux, linux, view),
+    }
+
+
+NAMES = [
+    *("ranking", "leads", "overall", "distributions", "maps", "harm", "fairness", "convergence"),
+    *("tradeoff", "series", "training", "sweep", "linux"),
+]
+
+
+@pytest.mark.parametrize("width_in", [3.3, pytest.param(7, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("name", NAMES)
+def test_text_is_legible_whole_and_apart_and_no_colour_is_shared(
+    plots, monkeypatch, name, width_in
+):
+    plot, *arguments = plots[name]
+    figure, boxes, draw = plot(*arguments, width_in).figure, {}, Text.draw
+
+    def noting(text, renderer):
+        if text.get_visible() and text.get_text():
+            boxes[text] = text.get_window_extent(renderer).padded(-0.3)
+        draw(text, renderer)
+
+    monkeypatch.setattr(Text, "draw", noting)
+    figure.set_dpi(72)
+    FigureCanvasSVG(figure).draw()
+    assert figure.get_figwidth() == width_in
+    assert {text.get_fontsize() for text in boxes} == {7, 8}
+    inside = figure.bbox.contains
+    assert [t for t, box in boxes.items() if not (inside(*box.min) and inside(*box.max))] == []
+    pairs = itertools.combinations(boxes, 2)
+    assert [(a, b) for a, b in pairs if boxes[a].overlaps(boxes[b])] == []
+    for legend in figure.legends:
+        colours = [to_hex(line.get_color()) for line in legend.get_lines()]
+        assert len(set(colours)) == len(colours)
+
+
+def test_time_series_show_the_rivals_asked_for_or_else_the_two_best(plots):
+    plot, runs, series, _, view = plots["series"]
+    legend = plot(runs, series, ["_other", "imported:orca", "absent"], view, 7).figure.legends[0]
+    names = [text.get_text() for text in legend.get_texts()]
+    assert names[:4] == ["Our own learned controller", "_other", "orca (imported)", "capacity"]
+    runs = runs.assign(score=runs.scheme.isin(["cubic", MINE, "fixed:10"]).astype(float))
+    assert set(plot(runs, series, None, view, 7).data.scheme) == {"policy", "cubic", MINE}
