@@ -67,7 +67,7 @@ def test_a_log_of_another_capacity_is_marked(runs_of):
     runs = runs_of([(name, "a", 1, 1) for name in ("policy", "imported:near", "imported:far")])
     table = imported.coverage(runs.assign(capacity_mbps=[10, 10.5, 20]))
     assert table.capacity_gap.tolist() == pytest.approx([0.05, 1])
-    assert table.same_link.tolist() == [True, False]
+    assert table.capacity_agrees.tolist() == [True, False]
 
 
 def test_a_sentence_starts_with_a_capital_unless_the_user_spelled_the_name():

@@ -16,4 +16,4 @@ def coverage(runs: pd.DataFrame) -> pd.DataFrame:
         logs=("seed", "size"), capacity_mbps=("capacity_mbps", "mean"), score=("score", "mean")
     )
     table["capacity_gap"] = table.capacity_mbps / table.scenario.map(simulated_mbps) - 1
-    return table.assign(same_link=table.capacity_gap.abs() <= CAPACITY_TOLERANCE)
+    return table.assign(capacity_agrees=table.capacity_gap.abs() <= CAPACITY_TOLERANCE)

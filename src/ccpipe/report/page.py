@@ -146,12 +146,20 @@ def _imported(test: pd.DataFrame, presentation: Presentation) -> dict[str, Any] 
             "labels": [name for name, found in by_label if set(found) == set(scenarios)],
             "table": _ranking_table(ranking.Ranking(own)),
         }
-    columns = ["label", "scenario", "logs", "score", "capacity_mbps", "capacity_gap", "same_link"]
+    columns = [
+        "label",
+        "scenario",
+        "logs",
+        "score",
+        "capacity_mbps",
+        "capacity_gap",
+        "capacity_agrees",
+    ]
     return {
         "table": table(covered, columns),
         "subsets": subsets,
         "tolerance": imported.CAPACITY_TOLERANCE,
-        "other_links": list(covered.label[~covered.same_link].unique()),
+        "other_links": list(covered.label[~covered.capacity_agrees].unique()),
     }
 
 

@@ -72,7 +72,7 @@ class Figures:
         return sheets
 
     def add_plots(self, plan: Plan) -> dict[str, dict[str, Any]]:
-        found = {}
+        found: dict[str, dict[str, Any]] = {}
         for case in self.cases:
             place, files = (
                 {"variant": self.config.variant, "name": case.anchor},

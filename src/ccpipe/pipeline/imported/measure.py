@@ -35,7 +35,8 @@ class LoggedRun:
         left_ms, sizes_bytes, queue_ms = self._departures()
         is_served = self._within(left_ms)
         is_delivered = is_served & self._within(left_ms + delay_ms)
-        served_bytes, delivered_bytes = sizes_bytes @ is_served, sizes_bytes @ is_delivered
+        served_bytes = float(sizes_bytes[is_served].sum())
+        delivered_bytes = float(sizes_bytes[is_delivered].sum())
         sent = int(self._within(self.events.arrivals[:, 0] - self.start_ms).sum())
         missing = self._missing_packets()
         # Random loss comes after the queue. mm-link never sees it, and a tunnel can't tell it
@@ -103,7 +104,7 @@ class LoggedRun:
             np.sum((times_ms > self.start_ms - _ROUNDING_MS) & (times_ms < until_ms - _ROUNDING_MS))
             for times_ms in (events.arrivals[:, 0], came_ms)
         )
-        return max(0, int(sent - left))
+        return max(0, int(sent) - int(left))
 
     def _capacity_bytes(self, interval_ms: float, capacity_mbps: float) -> NDArray[np.float64]:
         if not len(self.events.opportunities):

@@ -90,15 +90,9 @@ def plot_harm(table: pd.DataFrame, view: View, width_in: float) -> Drawn:
 
 
 def _write_cell(axes: Axes, row: int, column: int, text: str, is_dark: bool) -> None:
-    style = {"color": "white" if is_dark else "black", "size": SMALL_PT, "in_layout": False}
-    axes.text(
-        column + 0.5,
-        row + 0.5,
-        text,
-        ha="center",
-        va="center_baseline" if "\n" not in text else "center",
-        **style,
-    )
+    ink, middle = "white" if is_dark else "black", "center" if "\n" in text else "center_baseline"
+    cell = axes.text(column + 0.5, row + 0.5, text, ha="center", va=middle, c=ink, size=SMALL_PT)
+    cell.set_in_layout(False)
 
 
 def _add_scale(figure: Figure, mesh: ScalarMappable, title: str) -> None:

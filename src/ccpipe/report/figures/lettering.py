@@ -4,6 +4,7 @@ import functools
 import math
 import warnings
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -71,7 +72,7 @@ def add_legend(figure: Figure, entries: Sequence[tuple[Artist, str]]) -> float:
         columns = math.ceil(len(labels) / rows)
         if sum(part.max() for part in np.array_split(widths_in, columns)) <= room_in:
             break
-    place = "outside upper center" if figure.get_layout_engine() else "upper center"
+    place: Any = "outside upper center" if figure.get_layout_engine() else "upper center"
     # Matplotlib leaves out a label that starts with _, so the texts are put in afterwards.
     handles = [handle for handle, _ in entries]
     legend = figure.legend(handles, [""] * len(labels), loc=place, ncols=columns)
