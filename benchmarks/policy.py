@@ -48,7 +48,7 @@ def lead(name: str, table: pd.DataFrame, policy: str) -> Row:
 def published(policy: str) -> Iterator[Row]:
     table = means(PUBLISHED, policy)
     yield lead("18 published scenarios", table, policy)
-    yield lead("without ids 6–11", table.drop(IDS[6:12], level="scenario"), policy)
+    yield lead("without the six one-packet queues", table.drop(IDS[6:12], level="scenario"), policy)
     for number, least in LEAST_UTILISATION.items():
         own = table.loc[policy, IDS[number]]
         measured = f"{own.utilisation:.3f}, {own.p95_queue_ms:.1f} ms, {own.queue_drop_rate:.2%}"
@@ -88,11 +88,10 @@ def link(rate_mbps: float, flows: Any = ({},), duration: float = 30, **uplink: A
 
 def hard_links(policy: str) -> Iterator[Row]:
     links = {"50 Mbps with 2% loss": link(50, loss=0.02), "500 Mbps": link(500)}
+    links["500 Mbps with 2% loss"] = link(500, loss=0.02)
     for name, scenario in links.items():
         used = ccpipe.simulate(scenario, policy, SEEDS).utilisation.mean()
         yield Row(f"utilisation, {name}", f"{used:.3f}", "0.85", used >= 0.85)
-    used = ccpipe.simulate(link(500, loss=0.02), policy, SEEDS).utilisation.mean()
-    yield Row("utilisation, 500 Mbps with 2% loss", f"{used:.3f}")
     for rate_mbps in (12, 48, 100):
         newcomers = link(rate_mbps, [{"start": start} for start in (0, 10, 20)], duration=60)
         jain = ccpipe.simulate(newcomers, policy, SEEDS).jain.mean()

@@ -4,7 +4,7 @@ from ccpipe.config.settings import EvaluateSettings, ReportSettings
 from ccpipe.errors import InputError
 from ccpipe.pipeline.cases import Contender
 from ccpipe.pipeline.dag.contenders import policy_files
-from ccpipe.pipeline.dag.presentation import load_build, make_view
+from ccpipe.pipeline.dag.presentation import make_view
 from ccpipe.schema import parse
 
 CONTENDERS = [
@@ -56,8 +56,6 @@ def test_a_bad_setting_is_named(keys, expected):
         view(**keys)
 
 
-def test_an_override_of_the_report_keeps_the_variant_and_its_policies():
-    config = load_build(["experiment=tiny", "report.width=one_column", "report.widths.harm=5"])
-    assert (config.variant, config.points[0].variant) == ("tiny", "tiny")
-    assert config.overrides == ("report.width=one_column", "report.widths.harm=5")
+def test_a_figure_has_its_own_width_or_the_reports():
+    config = load_config(["experiment=tiny", "report.width=one_column", "report.widths.harm=5"])
     assert [config.build.report.width_in(name) for name in ("ranking", "harm")] == [3.3, 5]

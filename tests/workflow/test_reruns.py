@@ -25,9 +25,9 @@ def test_a_plots_code_reruns_only_the_plots(project):
 
 
 def test_the_reports_settings_only_redraw(project):
-    settings = "report.width=one_column report.schemes=[policy,bbr] report.names={policy: Ours}"
-    redrawn = PAGE + Counter(plot=SCENARIOS, overview=1)
-    assert project.would_run("--config", f"hydra={settings}") == redrawn
+    project.edit("config/config.yaml", "width: two_columns", "width: one_column")
+    project.edit("config/config.yaml", "names: {}", "names: {policy: Ours}")
+    assert project.would_run() == PAGE + Counter(plot=SCENARIOS, overview=1)
 
 
 def test_another_shipped_policy_reruns_nothing(project):

@@ -43,7 +43,7 @@ _COLUMNS = {
     "validation_score": ("validation score", ".3f"),
     "validation_least": ("from", ".3f"),
     "validation_most": ("to", ".3f"),
-    "test_score": ("test score", ".3f"),
+    "test_score": ("score", ".3f"),
     "test_least": ("from", ".3f"),
     "test_most": ("to", ".3f"),
     "steps": ("steps", ",.0f"),

@@ -1,25 +1,10 @@
 """The `report` settings, which decide how results are shown and never what they are."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-
-from ccpipe.config.compose import Config, load_config
 from ccpipe.config.settings import ReportSettings
 from ccpipe.errors import InputError, suggest
 from ccpipe.pipeline.cases import Contender
 from ccpipe.report.colours import scheme_colours, scheme_markers
 from ccpipe.report.view import View
-
-
-def load_build(overrides: Sequence[str]) -> Config:
-    """An override of `report` makes no new variant, so that it finds the results already there."""
-    config = load_config(overrides)
-    others = [
-        text for text in overrides if not text.lstrip("+~").startswith(("report.", "report="))
-    ]
-    if len(others) == len(overrides):
-        return config
-    return replace(load_config(others), build=config.build, overrides=config.overrides)
 
 
 def make_view(settings: ReportSettings, contenders: list[Contender]) -> View:

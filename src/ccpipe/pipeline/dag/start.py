@@ -29,14 +29,14 @@ def start(workflow: Any, given: dict[str, Any]) -> tuple[Plan, SimpleNamespace]:
     """Bad input ends the build here, with one message and before any job."""
     try:
         # These load the user's plug-ins, whose faults are bad input too.
+        from ccpipe.config.compose import load_config
         from ccpipe.pipeline.dag.plan import make_plan
-        from ccpipe.pipeline.dag.presentation import load_build
 
         if workflow.is_main_process:
             _clear_stale_lock()
             data.fetch_traces()
         given = _as_typed(given, workflow.config_settings.config_args)
-        config = load_build(overrides_from(given))
+        config = load_config(overrides_from(given))
         plan = make_plan(config, workflow.is_main_process)
         plan.write_job_files()
         for warning in data.warnings() if workflow.is_main_process else []:
