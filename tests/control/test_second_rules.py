@@ -3,8 +3,11 @@
 import numpy as np
 import pytest
 
+from ccpipe.accelerate import entry_point
 from ccpipe.config.compose import train_settings
+from ccpipe.control.guard import bounded_window
 from ccpipe.control.spec import policy_choice
+from ccpipe.control.step import STEP
 from ccpipe.explanation.record import record
 from ccpipe.policy.file import Policy
 from ccpipe.runtime.scheme import Scheme
@@ -122,10 +125,21 @@ def test_a_probe_of_a_full_link_is_not_kept(link, always, queue_packets):
     assert late == early
 
 
-def test_the_guard_lets_go_once_heavy_loss_is_over(link, always):
-    dead = link(100, 50, duration=9, queue_size_bdp=4, outages=[{"start": 3, "stop": 5}])
-    first_mbps, second_mbps = (
-        simulate(dead, always(1.3, rules=rules), series_ms=1000).series["throughput_mbps"][-1]
-        for rules in (1, 2)
-    )
-    assert first_mbps < 10 and second_mbps > 50
+@entry_point
+def bounded(steps, window, factor):
+    return bounded_window(steps[0], window, factor, 0.0)
+
+
+@pytest.mark.parametrize(
+    ("drains", "quiet_steps", "expected"), [(True, 3, 13), (True, 2, 10), (False, 3, 10)]
+)
+def test_the_guard_lets_go_once_heavy_loss_is_over(drains, quiet_steps, expected):
+    steps = np.zeros(1, STEP)
+    steps[["drains", "steps_since_loss", "recent_lost"]] = drains, quiet_steps, 1000
+    assert bounded(steps, 10.0, 1.3) == pytest.approx(expected)
+
+
+def test_a_flood_cannot_raise_its_own_limit_for_ever(link, always):
+    series = simulate(link(12, 20, duration=60), always(2), series_ms=1000).series
+    bdp_packets = 12e6 * 0.042 / 9600
+    assert series["window_packets"].max() < 32 + 12 * 4 * bdp_packets * 1.1

@@ -56,7 +56,7 @@ def test_the_recorded_flow_follows_its_teachers_window(tmp_path, scheme, low, hi
     assert low < np.median(64 * np.exp(2 * shown.observations[0, 50:, column])) < high
 
 
-@pytest.mark.parametrize(("scheme", "low", "high"), [("fixed:40", 38, 43), ("policy", 48, 75)])
+@pytest.mark.parametrize(("scheme", "low", "high"), [("fixed:40", 38, 43), ("oracle", 48, 56)])
 def test_it_follows_its_teacher_under_the_second_rules_too(tmp_path, scheme, low, high):
     file = tmp_path / "link.yaml"
     file.write_text("{delay: 20, uplink: {rate_mbps: 12, queue_size_packets: 100}}")

@@ -146,10 +146,10 @@ def test_emulate_loads_each_aim_by_itself(rights, two_aims):
 
 
 def test_a_policy_with_one_aim_is_refused_the_other(ccpipe):
-    status, _, errors = ccpipe("kernel", "load", "policy:throughput", "--name", "test_one_aim")
+    status, _, errors = ccpipe("kernel", "load", "policy:v0:throughput", "--name", "test_one_aim")
     assert (status, errors.count("\n")) == (2, 1) and "has only one aim" in errors
     with Schemes() as known, pytest.raises(InputError, match="has only one aim"):
-        known.resolve("policy:throughput")
+        known.resolve("policy:v0:throughput")
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 import pytest
 
+from ccpipe.config.compose import load_config
 from ccpipe.config.settings import EvaluateSettings, ReportSettings
 from ccpipe.errors import InputError
 from ccpipe.pipeline.cases import Contender

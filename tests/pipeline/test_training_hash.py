@@ -62,8 +62,8 @@ def test_every_rival_that_training_draws_counts():
 
 
 def test_a_teacher_counts():
-    assert files("pretrain=oracle", "pretrain.scheme=BBR") - files() >= {
-        *("control/schemes/bbr.py", "learn/pretrain/teacher.py", "learn/pretrain/cloning.py")
+    assert files("pretrain=oracle", "pretrain.scheme=Vegas") - files() >= {
+        *("control/schemes/vegas.py", "learn/pretrain/teacher.py", "learn/pretrain/cloning.py")
     }
     assert "policy/file.py" in files("pretrain=oracle", "pretrain.scheme=policy")
 

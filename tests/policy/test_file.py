@@ -15,8 +15,10 @@ from ccpipe.policy import archive, torchscript
 from ccpipe.policy.archive import LAYERS, METADATA, WEIGHTS
 from ccpipe.policy.file import data_entries, load_policy, read_policy
 from ccpipe.policy.network import weights_sha256
-from ccpipe.runtime.scheme import SHIPPED_POLICY
+from ccpipe.runtime.scheme import SHIPPED
 from ccpipe.sim.run import simulate
+
+V0 = SHIPPED["policy:v0"]
 
 
 class Constant(torch.nn.Module):
@@ -29,13 +31,13 @@ class Constant(torch.nn.Module):
 
 
 def save(path, module=None, **changes):
-    metadata = load_policy(SHIPPED_POLICY).metadata | changes
+    metadata = load_policy(V0).metadata | changes
     example = (torch.zeros(1, metadata["observation_size"]), torch.zeros(1, metadata["state_size"]))
     torchscript.save(module or Constant(1.0, 0.0), example, json.dumps(metadata), path)
 
 
 def foreign(path):
-    with zipfile.ZipFile(SHIPPED_POLICY) as ours, zipfile.ZipFile(path, "w") as theirs:
+    with zipfile.ZipFile(V0) as ours, zipfile.ZipFile(path, "w") as theirs:
         for name in ours.namelist():
             if "/extra/" not in name:
                 theirs.writestr(name, ours.read(name))
@@ -48,7 +50,7 @@ def foreign(path):
         (lambda path: path.mkdir(), "Is a directory"),
         (lambda path: path.write_text(""), "empty"),
         (lambda path: path.write_text("hello"), "not a TorchScript file"),
-        (lambda path: path.write_bytes(SHIPPED_POLICY.read_bytes()[:50_000]), "truncated"),
+        (lambda path: path.write_bytes(V0.read_bytes()[:50_000]), "truncated"),
         (foreign, "no ccpipe metadata"),
         (lambda path: torch.save({"weights": torch.zeros(1)}, path), "no ccpipe metadata"),
         (lambda path: save(path, format_version=99), "format version 99 is newer"),
@@ -113,10 +115,10 @@ def test_an_export_that_answers_otherwise_is_not_written(policy_file, tmp_path, 
 
 
 def edited(name, change):
-    """Makes a copy of the shipped policy, in which `change` has made that entry, or None of it."""
+    """Makes a copy of policy:v0, in which `change` has made that entry, or None of it."""
 
     def make(path):
-        entries = archive.read_entries(SHIPPED_POLICY)
+        entries = archive.read_entries(V0)
         entries[name] = change(entries[name])
         archive.write_entries(path, {k: v for k, v in entries.items() if v is not None})
 
@@ -129,14 +131,14 @@ def with_keys(name, **keys):
 
 def oversized(path):
     """Its directory says that an entry unpacks to 2 GB."""
-    content = bytearray(SHIPPED_POLICY.read_bytes())
+    content = bytearray(V0.read_bytes())
     size_at = content.rindex(b"PK\1\2") + 24
     content[size_at : size_at + 4] = (2 * 10**9).to_bytes(4, "little")
     path.write_bytes(content)
 
 
 def twice(path):
-    path.write_bytes(SHIPPED_POLICY.read_bytes())
+    path.write_bytes(V0.read_bytes())
     with zipfile.ZipFile(path, "a") as file, pytest.warns(UserWarning, match="Duplicate"):
         file.writestr(f"policy/{LAYERS}", "{}")
 
@@ -167,11 +169,11 @@ def test_an_inconsistent_or_oversized_file_gets_one_line(tmp_path, make, words):
 
 
 def test_only_the_data_is_read(tmp_path):
-    entries = archive.read_entries(SHIPPED_POLICY)
+    entries = archive.read_entries(V0)
     data = {name: entries[name] if name.startswith("extra/") else b"?" for name in entries}
     archive.write_entries(path := tmp_path / "p.pt", data)
-    given = np.ones((1, 67), np.float32), np.zeros((1, 0), np.float32)
-    ours, shipped = (load_policy(each).decide(*given) for each in (path, SHIPPED_POLICY))
+    given = np.ones((1, 80), np.float32), np.zeros((1, 0), np.float32)
+    ours, shipped = (load_policy(each).decide(*given) for each in (path, V0))
     assert (ours[0] == shipped[0]).all()
 
 
@@ -184,7 +186,7 @@ def test_a_graph_of_other_layers_runs_after_a_warning(tmp_path):
 
 
 def test_a_policy_that_answers_nan_is_reported_in_one_line(tmp_path, caplog):
-    metadata, *_, network = read_policy(SHIPPED_POLICY)
+    metadata, *_, network = read_policy(V0)
     network.weights["head.bias"][3] = math.nan
     metadata["weights_sha256"] = weights_sha256(network.weights)
     archive.write_entries(tmp_path / "p.pt", data_entries(metadata, network))
@@ -219,7 +221,7 @@ def mutated(content, random):
 
 @pytest.mark.parametrize("version", [1, 2])
 def test_a_mutated_file_is_read_whole_or_gets_one_line(tmp_path, format_1, version):
-    source = format_1(["model.lstm_size=5"])[0] if version == 1 else SHIPPED_POLICY
+    source = format_1(["model.lstm_size=5"])[0] if version == 1 else V0
     whole, entries = source.read_bytes(), archive.read_entries(source)
     names = [name for name in entries if name.endswith((".json", ".py"))] + ["data.pkl"] * 4
     random, path, refused = np.random.default_rng(version), tmp_path / "p.pt", 0

@@ -8,7 +8,7 @@ from ccpipe.files import file_sha256
 from ccpipe.policy import archive, torchscript
 from ccpipe.policy.file import load_policy, read_policy
 from ccpipe.policy.network import weights_sha256
-from ccpipe.runtime.scheme import SHIPPED_POLICY
+from ccpipe.runtime.scheme import SHIPPED
 
 
 def test_each_kind_that_the_release_exported_is_data(kind, format_1, release_modules, agree):
@@ -19,8 +19,8 @@ def test_each_kind_that_the_release_exported_is_data(kind, format_1, release_mod
     agree(policy.decide, torchscript.load(path), policy.observation.size, policy.state_size)
 
 
-def test_the_releases_own_policy_is_data_with_the_shipped_weights(release_policy, agree):
-    old, new = read_policy(release_policy), read_policy(SHIPPED_POLICY)
+def test_the_releases_own_policy_is_data_with_the_weights_of_v0(release_policy, agree):
+    old, new = read_policy(release_policy), read_policy(SHIPPED["policy:v0"])
     assert old.network.layers == new.network.layers
     assert old.metadata | {"format_version": 2} == new.metadata
     assert old.metadata["weights_sha256"].startswith("851a67005393602d")

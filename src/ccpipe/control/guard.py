@@ -15,6 +15,7 @@ QUIET_STEPS = 3
 MAX_BDPS = 12
 FREE_PACKETS = 32
 MIN_BDP_RTT_US = 25_000
+MAX_CALM_RISE = 4
 HARMLESS_RTTS = 1.5
 
 
@@ -27,7 +28,10 @@ def bounded_window(step: Record, window: float, factor: float, added: float) -> 
     # The next message may need an unused window, which does no harm unless a queue stands.
     if step.is_unused and step.min_rtt_us < HARMLESS_RTTS * step.calm.least_rtt_us:
         return window
-    limit = FREE_PACKETS + MAX_BDPS * step.long_best_rate * max(calm_rtt_us(step), MIN_BDP_RTT_US)
+    rtt_us = calm_rtt_us(step)
+    if step.calm.rtt_us:  # a flood would raise the calm RTT, and with it its own limit
+        rtt_us = min(rtt_us, MAX_CALM_RISE * step.calm.least_rtt_us)
+    limit = FREE_PACKETS + MAX_BDPS * step.long_best_rate * max(rtt_us, MIN_BDP_RTT_US)
     limit = min(limit, MAX_FACTOR * window + FREE_PACKETS)
     if step.peak_in_flight < step.window * step.held / 2:  # an unused window has proved nothing
         limit = min(limit, window)

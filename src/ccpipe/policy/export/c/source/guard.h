@@ -8,6 +8,7 @@
 #define CP_MAX_BDPS 12
 #define CP_FREE_PACKETS CP_WHOLE(32)
 #define CP_MIN_BDP_RTT_US CP_WHOLE(25000)
+#define CP_MAX_CALM_RISE 4
 #define CP_HARMLESS_RTTS CP_RATIO(3, 2)
 
 /* `wanted`, in packets, as far as is safe. */
@@ -17,7 +18,10 @@ CP_APART cp_real cp_bounded_window(const struct cp_step *step, cp_real window, c
     if (CP_SECOND_RULES && step->is_unused &&
         step->min_rtt_us < cp_mul(CP_HARMLESS_RTTS, step->calm.least_rtt_us))
         return window;
-    cp_real rtt_us = cp_max(cp_calm_rtt_us(step), CP_MIN_BDP_RTT_US);
+    cp_real rtt_us = cp_calm_rtt_us(step);
+    if (CP_SECOND_RULES && step->calm.rtt_us) /* a flood would raise its own limit */
+        rtt_us = cp_min(rtt_us, CP_MAX_CALM_RISE * step->calm.least_rtt_us);
+    rtt_us = cp_max(rtt_us, CP_MIN_BDP_RTT_US);
     cp_real limit = CP_FREE_PACKETS + cp_mul(CP_MAX_BDPS * step->long_best_rate, rtt_us);
     limit = cp_min(limit, CP_MAX_FACTOR * window + CP_FREE_PACKETS);
     if (cp_is_roomy(step)) /* an unused window has proved nothing */
