@@ -11,3 +11,4 @@ train:
   links_per_shard: 32
   validation_links: 600
   validations: 6
+  last_share: 0.5

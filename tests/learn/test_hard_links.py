@@ -7,6 +7,7 @@ from ccpipe.env.draw import draw_scenario, neighbour, puts_throughput_first, tra
 from ccpipe.learn.hard_links import HardLinks
 from ccpipe.learn.judging import judged
 from ccpipe.learn.store.export import export
+from ccpipe.learn.store.trained import load_trained
 from ccpipe.runtime.scheme import resolve_scheme
 from ccpipe.sim.run import simulate
 
@@ -70,6 +71,18 @@ def test_a_run_with_a_search_goes_on_exactly_and_its_file_has_both_aims(run, lin
     assert usual.series["window_packets"] != aimed.series["window_packets"]
     with pytest.raises(InputError, match="policy:v0:throughput: this policy has only one aim"):
         resolve_scheme("policy:v0:throughput")
+
+
+def test_the_result_can_lie_between_the_best_weights_and_the_last(run):
+    keys = ["train.total_steps=480", "train.validations=4", "algorithm.learning_rate=0.2"]
+    run.in_process(*keys, "train.last_share=0.25")
+    with np.load(run.checkpoints()[-1]) as saved:
+        best = saved["best/actor"]
+        last = saved["learner/weights"][: len(best)]
+    actor = load_trained(run.out / "network.pt").actor
+    found = np.concatenate([each.detach().numpy().ravel() for each in actor.parameters()])
+    assert not np.allclose(best, last)
+    assert np.sort(found) == pytest.approx(np.sort(0.75 * best + 0.25 * last), abs=1e-6)
 
 
 @pytest.mark.slow

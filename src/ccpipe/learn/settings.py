@@ -98,6 +98,8 @@ class Train(Settings):
     search: Search | None = None
     # What a collapse takes off its validation link's score. With 0, none is looked for.
     collapse_weight: Weight = 0
+    # The result lies this far from the best validated weights towards the last ones.
+    last_share: Chance = 0
     # A policy file, or `policy`. It has no critic, so for a share of the run only that learns.
     start_from: str | None = Field(default=None, min_length=1)
     critic_first_share: Chance = 0.2

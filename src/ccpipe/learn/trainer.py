@@ -212,12 +212,19 @@ class Trainer:
 
     def _write_best(self) -> None:
         actor = self._learner.lagging_actor.cpu()
-        make_views(actor.parameters(), torch.from_numpy(self._best["actor"]))
+        settings, score = self._settings, float(self._best["score"])
+        weights = torch.from_numpy(self._best["actor"])
+        if share := settings.train.last_share:
+            weights = (1 - share) * weights + share * self._learner.actor_weights.cpu()
+        make_views(actor.parameters(), weights)
+        if share:
+            rows = run_validation(settings, Decider(actor), range(settings.train.validation_links))
+            score = validation_figures(settings, rows)["validation_score"]
         origin = {
             "seed": self._seed,
             "steps": self._step,
             "chosen_at_step": int(self._best["step"]),
-            "validation_score": float(self._best["score"]),
+            "validation_score": score,
             "settings": self._settings.identity(),
         }
         save_trained(Trained(self._settings, actor, origin), self._out / NETWORK)
