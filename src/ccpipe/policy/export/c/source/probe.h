@@ -13,7 +13,7 @@
 #define CP_MOST_REST_STEPS 64
 
 /* The time in flight for each packet delivered. */
-CP_APART cp_real cp_cost(cp_real rtt_us, cp_real acked, cp_real lost) {
+CP_INLINE cp_real cp_cost(cp_real rtt_us, cp_real acked, cp_real lost) {
     return cp_mul(rtt_us, cp_div(acked + lost + CP_ONE, acked + CP_ONE));
 }
 
@@ -49,31 +49,29 @@ CP_INLINE void cp_judge(struct cp_step *step, int64_t now_us) {
 }
 
 /* Begins or judges a probe, as a step that had ACKs ends. A drain cuts it short. */
-CP_APART int cp_advance_probe(struct cp_step *step, int64_t now_us, int64_t step_us,
-                              int64_t is_in_slow_start) {
-    if (!step) return 0;
+CP_INLINE void cp_advance_probe(struct cp_step *step, int64_t now_us, int64_t step_us,
+                                int64_t is_in_slow_start) {
     struct cp_probe *probe = &step->probe;
     if (is_in_slow_start || step->calm.phase != CP_STEADY) {
         probe->phase = CP_RESTING;
     } else if (probe->phase == CP_RESTING) {
         probe->empty_steps = cp_is_empty(step) ? probe->empty_steps + 1 : 0;
-        if (probe->empty_steps < CP_EMPTY_STEPS || step->number < probe->next_number) return 0;
+        if (probe->empty_steps < CP_EMPTY_STEPS || step->number < probe->next_number) return;
         cp_real acked = step->recent_acked, lost = step->recent_lost;
-        if (lost > cp_mul(CP_MOST_LOSS, lost + acked)) return 0;
-        if (step->is_unused || step->log_change > CP_MOST_LOG_CHANGE) return 0;
+        if (lost > cp_mul(CP_MOST_LOSS, lost + acked)) return;
+        if (step->is_unused || step->log_change > CP_MOST_LOG_CHANGE) return;
         probe->usual_cost = cp_cost(step->mean_rtt_us, acked, lost);
         cp_begin_probe(probe, step->window, CP_FIRST_GAIN, now_us);
     } else {
         cp_real cost = cp_cost(step->mean_rtt_us, step->acked, step->lost);
         probe->worst_cost = cp_max(probe->worst_cost, cost);
         probe->was_used |= step->peak_in_flight > probe->window;
-        if (now_us < probe->since_us + cp_round_us(step->mean_rtt_us, step_us)) return 0;
+        if (now_us < probe->since_us + cp_round_us(step->mean_rtt_us, step_us)) return;
         if (probe->phase == CP_JUDGING) {
             cp_judge(step, now_us);
-            return 0;
+            return;
         }
         probe->phase = CP_JUDGING;
         probe->since_us = now_us;
     }
-    return 0;
 }
