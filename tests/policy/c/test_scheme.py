@@ -2,6 +2,7 @@ import gc
 
 import pytest
 
+import ccpipe
 from ccpipe.control.schemes import generated
 from ccpipe.env.jobs import load_jobs
 from ccpipe.errors import InputError
@@ -33,9 +34,10 @@ def test_the_second_rules_run_as_in_python(cc, link, random_policy, transport):
     for keys in HARDSHIPS:
         scenario = link(6, 20, duration=6, queue_size_packets=40, transport=transport, **keys)
         scenario = scenario.model_copy(update={"decision_delay_ms": 0})
-        floats, in_c = (simulate(scenario, f"{kind}{path}").metrics for kind in ("", "c:"))
-        assert in_c.throughput_mbps == pytest.approx(floats.throughput_mbps, rel=0.03), keys
-        assert in_c.p95_delay_ms == pytest.approx(floats.p95_delay_ms, rel=0.03), keys
+        floats, in_c = (ccpipe.simulate(scenario, f"{kind}{path}", range(9)) for kind in ("", "c:"))
+        # Rounding may tip one probe, and with this network nothing takes that back.
+        for key in ("throughput_mbps", "p95_delay_ms"):
+            assert (in_c[key] / floats[key] - 1).abs().median() < 0.03, keys
 
 
 def test_it_takes_an_aim(monkeypatch, random_policy):
