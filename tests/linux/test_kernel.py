@@ -225,12 +225,13 @@ def test_a_held_policy_is_unloaded_when_its_process_is_killed(rights):
     [
         {"loss": 0.02},
         {"outages": [{"start": 1, "stop": 2}]},
-        {"downlink": {"rate_mbps": 12, "burst_ms": 50}},
+        # In a shorter run the p95 is that of slow start, which hangs on the phase of the bursts.
+        {"downlink": {"rate_mbps": 12, "burst_ms": 50}, "duration": 20},
         {"flows": [{"app": {"type": "chunks", "size_bytes": 400_000, "every_s": 1}}]},
     ],
 )
 def test_emulate_runs_a_policy_as_the_simulator_does(rights, on_linux, link, keys):
-    scenario = link(12, 15, duration=6, queue_size_packets=200, transport="tcp", **keys)
+    scenario = link(12, 15, queue_size_packets=200, transport="tcp", **{"duration": 6} | keys)
     names = []
 
     def read_name(_, opened):
