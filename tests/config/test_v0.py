@@ -32,6 +32,10 @@ def test_policy_v0_is_the_releases_policy_and_has_its_experiment(release_policy)
         assert read_policy(SHIPPED["policy:v0"]).metadata["settings"] == settings.identity()
 
 
+def test_a_colon_with_nothing_after_it_still_names_the_shipped_policy():
+    assert resolve_scheme("policy:").choice == resolve_scheme("policy").choice
+
+
 def test_overrides_that_fit_only_v0_get_it_with_a_warning(caplog):
     assert train_settings(["reward.name=share"]) == train_settings(["experiment=v0"])
     assert "the defaults of experiment=v0 are used" in caplog.text

@@ -46,7 +46,7 @@ def resolve_scheme(text: str) -> Scheme:
     name, _, argument = text.strip().lower().partition(":")
     if name == "fixed":
         return Scheme(f"fixed:{argument}", Choice(name, (("packets", _packets(text, argument)),)))
-    if (shipped := text.strip().lower()) in SHIPPED:
+    if (shipped := text.strip().lower().removesuffix(":")) in SHIPPED:
         return _policy(shipped, SHIPPED[shipped])
     if name in SCHEMES and not (argument and _is_file(text)):
         return _named(text, name, argument)
@@ -75,7 +75,7 @@ def policy_file(text: str) -> Path | None:
     """The file that a policy's name, or `c:POLICY`, stands for. It need not exist."""
     text = _without_aim(text) or text
     name, _, argument = text.strip().lower().partition(":")
-    if shipped := SHIPPED.get(text.strip().lower()):
+    if shipped := SHIPPED.get(text.strip().lower().removesuffix(":")):
         return shipped
     if name in SCHEMES and not (argument and _is_file(text)):
         return None
