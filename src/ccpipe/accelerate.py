@@ -28,6 +28,7 @@ _SHARED_SOURCES = (
     "accelerate.py",
     "aliasing.py",
     "deferring.py",
+    "guessing.py",
     "linking.py",
     "ecn.py",
     "randomness.py",

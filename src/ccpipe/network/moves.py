@@ -9,6 +9,7 @@ import numpy as np
 
 from ccpipe.accelerate import Array, Record, compiled, deferred, inlined
 from ccpipe.ecn import CE, NOT_ECT
+from ccpipe.guessing import zero_if
 from ccpipe.link import link as links
 from ccpipe.link.fifo import NONE, allocate, pop, push, release
 from ccpipe.network import transit
@@ -43,13 +44,18 @@ def new_packet(pool: Record, packets: Array, slot: int, size_bytes: int, is_ack:
 
 
 @inlined
+def slot_of(network: Network, index: int) -> int:
+    return zero_if(network.net.has_one_flow, network.packets[index].flow)
+
+
+@inlined
 def send_data(network: Network, index: int, now_us: int) -> None:
     packets = network.packets
-    route = network.routes[packets[index].flow]
+    route = network.routes[slot_of(network, index)]
     route.counts.sent_packets += 1
     packets[index].left_us = now_us
     if route.first_data & 1 == UP:
-        _enter(network, route.first_data, index, now_us)
+        _enter(network, zero_if(route.first_data == 0, route.first_data), index, now_us)
     else:
         launch(network.net, network.directions, route, packets, index, now_us)
 
@@ -119,7 +125,7 @@ def _start_or_end(network: Network, index: int) -> None:
     packet = network.packets[index]
     route = network.routes[packet.flow]
     if packet.next_stop == END:
-        _reach(network, index, packet.queued_us, _queued_ms(packet, packet.queued_us))
+        _reach(network, packet.flow, index, packet.queued_us, _queued_ms(packet, packet.queued_us))
     elif route.phase == RUNNING:
         route.cross.next_us += route.cross.gap_us
         plan_cross_packet(network.net, route, packet.flow, network.pool, network.packets)
@@ -180,8 +186,8 @@ def tick(network: Network) -> None:
 def _leave(network: Network, number: int, index: int, now_us: int) -> None:
     """A packet has left the link of this direction."""
     packets, direction = network.packets, network.directions[number]
-    packet = packets[index]
-    route = network.routes[packet.flow]
+    packet, slot = packets[index], slot_of(network, index)
+    route = network.routes[slot]
     counts, next_stop, is_data = route.counts, route.after[number], not packet.is_ack
     queue_ms = _queued_ms(packet, now_us)
     if is_data:
@@ -208,7 +214,7 @@ def _leave(network: Network, number: int, index: int, now_us: int) -> None:
         time_us = _propagate(route, next_stop, packets, index, time_us, delay_us)
     time_us += overtaken_us
     if next_stop == END and (time_us == now_us or (is_data and route.is_foretold)):
-        _reach(network, index, time_us, queue_ms)
+        _reach(network, slot, index, time_us, queue_ms)
     else:
         packet.next_stop = next_stop
         transit.add(network.net.transit, packets, index, time_us)
@@ -221,17 +227,17 @@ def _queued_ms(packet: Record, time_us: int) -> int:
 
 
 @inlined
-def _reach(network: Network, index: int, time_us: int, queue_ms: int) -> None:
+def _reach(network: Network, slot: int, index: int, time_us: int, queue_ms: int) -> None:
     net, packet = network.net, network.packets[index]
-    route = network.routes[packet.flow]
+    route = network.routes[slot]
     packet.queued_us = time_us
     if not packet.is_ack and time_us < net.end_us:
         route.counts.delivered_bytes += packet.size_bytes
         if net.sharing_running == net.sharing:
             route.counts.shared_bytes += packet.size_bytes
-        network.histograms[packet.flow, QUEUEING, bin_of(queue_ms, net.exact_bits)] += 1
+        network.histograms[slot, QUEUEING, bin_of(queue_ms, net.exact_bits)] += 1
         if net.delay_varies:
-            rows = network.histograms[packet.flow]
+            rows = network.histograms[slot]
             _count_varying(rows, net.exact_bits, queue_ms, packet.propagation_us)
     if route.is_cross:
         release(network.pool, network.packets, index)

@@ -107,6 +107,7 @@ NET = record_type(
     shared_ms="i8",
     exact_bits="i8",
     delay_varies="?",
+    has_one_flow="?",
     transit=TRANSIT,
     arrived=fifo.FIFO,  # at their ends, at their `queued_us`. The caller must take them out
     cross_random=RANDOM,  # its own, so that every scheme meets the same cross traffic

@@ -66,6 +66,7 @@ class Store:
         net["end_us"] = scenario.duration_ms * 1000
         net["hop_count"], net["delay_varies"] = hop_count, varies
         net["sharing"] = sum(flow.shares for flow in flows)
+        net["has_one_flow"] = len(flows) == 1
         net["exact_bits"] = self._exact_bits
         net["transit"]["next_us"] = NEVER_US
         senders_seed, cross_seed = random.bit_generator.random_raw(2).tolist()

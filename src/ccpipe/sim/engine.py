@@ -135,10 +135,10 @@ def _wake(
 def _hand_over(path: Record, flows: Array, agenda: Array, network: Network, index: int) -> None:
     """A packet has reached its receiver, or an ACK its sender."""
     packet = network.packets[index]
-    slot, now_us = packet.flow, packet.queued_us
+    slot, now_us = moves.slot_of(network, index), packet.queued_us
     flow = flows[slot]
     if not packet.is_ack:
-        receiver.receive(path, flow, network, index)
+        receiver.receive(path, flow, network, slot, index)
         if flow.receiver.unacked == 1 or flow.stream.has_messages:
             agendas.bring_forward(agenda, slot, min(flow.receiver.ack_due_us, flow.control_us))
         return

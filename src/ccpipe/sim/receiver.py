@@ -28,10 +28,10 @@ def send_ack(path: Record, flow: Record, network: Network, slot: int) -> None:
 
 
 @inlined
-def receive(path: Record, flow: Record, network: Network, index: int) -> None:
+def receive(path: Record, flow: Record, network: Network, slot: int, index: int) -> None:
     """It may need two free packets."""
     receiver, transport, packet = flow.receiver, path.transport, network.packets[index]
-    slot, arrives_us = packet.flow, packet.queued_us
+    arrives_us = packet.queued_us
     if receiver.ack_due_us < arrives_us:
         send_ack(path, flow, network, slot)
     if packet.number > receiver.largest:

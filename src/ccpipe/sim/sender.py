@@ -52,11 +52,12 @@ def send(path: Record, flow: Record, network: Network, slot: int, now_us: int) -
     sender, transport, packets = flow.sender, path.transport, network.packets
     index = moves.new_packet(network.pool, packets, slot, 0, False)
     packet = packets[index]
-    packet.payload_bytes = transport.packet_bytes - transport.header_bytes
+    packet.payload_bytes = payload_bytes = transport.packet_bytes - transport.header_bytes
     if flow.stream.has_messages:
         stream.fill(flow.stream, network.pool, packets, packet, packet.payload_bytes)
-    flow.stream.unsent_bytes -= packet.payload_bytes
-    size_bytes = packet.payload_bytes + transport.header_bytes
+        payload_bytes = packet.payload_bytes
+    flow.stream.unsent_bytes -= payload_bytes
+    size_bytes = payload_bytes + transport.header_bytes
     sender.next_number += 1
     sender.last_sent_us = now_us
     packet.number = sender.next_number
