@@ -41,12 +41,23 @@ def rows(family: Path, overrides: list[str]) -> Iterator[Row]:
         f"train.total_steps={tuned.train.total_steps}",
         f"links.families.traces={tuned.links.families.traces}",
     ]
+    # From nothing, it gets the better of the default's settings and of fine-tuning's own.
+    default = train_settings([]).algorithm
+    alike = [
+        *TUNED,
+        "train.start_from=null",
+        *(
+            f"algorithm.{key}={getattr(default, key)}"
+            for key in ("learning_rate", "entropy_weight")
+        ),
+    ]
     with tempfile.TemporaryDirectory() as folder:
         policies = [
             trained(Path(folder, name), traces[::2], keys)
-            for name, keys in (("tuned", [*TUNED, *overrides]), ("anew", anew))
+            for name, keys in (("tuned", [*TUNED, *overrides]), ("anew", anew), ("alike", alike))
         ]
-        own, *others = (score(policy, traces[1::2]) for policy in (*policies, "policy"))
+        own, *anews, shipped = (score(policy, traces[1::2]) for policy in (*policies, "policy"))
+    others = max(anews), shipped
     target = "above {:.3f} from nothing, and the shipped policy's {:.3f}".format(*others)
     yield Row(f"score on held-out {family.name} traces", f"{own:.3f}", target, own > max(others))
 

@@ -200,7 +200,10 @@ if __name__ == "__main__":
     parser.add_argument("--policy", default="policy", help="by default the shipped one")
     parser.add_argument("--one-aim", action="store_true", help="leaves out :throughput")
     parser.add_argument(
-        "--seed", type=int, default=48994, help="of the sample; 0 shaped the design"
+        "--seed",
+        type=int,
+        default=14997,
+        help="of the sample; 0, 44755 and 48994 shaped the design",
     )
     parser.add_argument("--links", type=int, default=2000)
     parser.add_argument("--rivals", nargs="+", default=RIVALS)

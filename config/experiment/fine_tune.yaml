@@ -4,11 +4,17 @@ defaults:
   - quick
   - _self_
 algorithm:
-  learning_rate: 0.0005
+  learning_rate: 0.001
   entropy_weight: 0.01
+reward:
+  delay_weight: 1            # as the score weighs it
 links:
+  throughput_chance: 0.1
   families:
-    traces: 3
+    traces: 30
 train:
   start_from: policy
   total_steps: 300_000
+  links_per_shard: 8         # so few steps need small rollouts, to make enough updates
+  validation_links: 48
+  search: null

@@ -44,7 +44,9 @@ def test_a_policys_steps_pause_while_it_has_nothing_to_send():
     bridge.on_idle()
     assert not bridge.step_ends(bridge.due_us) and bridge.due_us == NEVER_US
     bridge.on_sent(5_000_000, PACKET)
-    assert 5_000_000 < bridge.due_us < 5_500_000 and bridge.step_ends(bridge.due_us)
+    assert 5_000_000 < bridge.due_us < 5_500_000
+    # With no ACK, the step waits for a second RTT.
+    assert [bridge.step_ends(bridge.due_us) for _ in range(2)] == [False, True]
 
 
 def test_a_policy_that_answers_nan_is_reported(caplog):

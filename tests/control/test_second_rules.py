@@ -1,11 +1,16 @@
 """What the rules do whatever the network answers. Here it always answers the same."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from ccpipe.accelerate import entry_point
 from ccpipe.config.compose import train_settings
+from ccpipe.control import noise
+from ccpipe.control.bridge import Bridge, Feedback
 from ccpipe.control.guard import bounded_window
+from ccpipe.control.observation import layout
 from ccpipe.control.spec import policy_choice
 from ccpipe.control.step import STEP
 from ccpipe.explanation.record import record
@@ -18,13 +23,14 @@ from ccpipe.sim.run import simulate
 def always():
     settings = train_settings([])
 
-    def make(factor, **changes):
+    def make(factor, is_learning=False, **changes):
         def decide(observations, states):
             return np.tile(np.float32([factor, 0]), (len(observations), 1)), states
 
         observation, actions = settings.observation, settings.actions.model_copy(update=changes)
         policy = Policy({}, observation, actions, 0, None, decide)
-        return Scheme("policy", policy_choice(observation, actions), policy)
+        choice = replace(policy_choice(observation, actions), is_learning=is_learning)
+        return Scheme("policy", choice, policy)
 
     return make
 
@@ -35,8 +41,9 @@ def test_slow_start_is_cubics_and_then_the_network_decides(link, always):
     assert ours == pytest.approx(cubic, rel=0.03)
     series = simulate(link(50, 20, duration=2), always(0.5), series_ms=20).series
     bdp_packets = 50e6 * 0.042 / 9600
-    assert 0.7 < series["window_packets"].max() / bdp_packets < 2.5
-    assert np.median(series["window_packets"][50:]) == 2
+    windows = series["window_packets"][:35]  # later, probes raise it again
+    assert 0.7 < windows.max() / bdp_packets < 2.5
+    assert windows[windows.argmax() :].min() < windows.max() / 8
 
 
 def test_the_calm_rtt_follows_a_longer_path_within_a_period(link, always):
@@ -105,8 +112,11 @@ def test_a_drain_leaves_two_whole_packets(link, always, packets):
 )
 def test_probes_hold_up_a_window_that_the_network_lets_sink(link, always, trouble):
     scenario = link(30, 20, duration=20, queue_size_bdp=1, **trouble)
-    first, second = (simulate(scenario, always(0.995, rules=rules)).metrics for rules in (1, 2))
-    assert first.utilisation < 0.1 and second.utilisation > 0.8
+    first, second = (
+        np.mean([simulate(scenario, scheme, seed).metrics.utilisation for seed in range(6)])
+        for scheme in (always(0.995, rules=1), always(0.995))
+    )
+    assert first < 0.1 and second > 0.8
 
 
 def test_probes_find_a_rate_that_has_risen_and_stop_at_it(link, always):
@@ -143,3 +153,93 @@ def test_a_flood_cannot_raise_its_own_limit_for_ever(link, always):
     series = simulate(link(12, 20, duration=60), always(2), series_ms=1000).series
     bdp_packets = 12e6 * 0.042 / 9600
     assert series["window_packets"].max() < 32 + 12 * 4 * bdp_packets * 1.1
+
+
+@entry_point
+def heard(noises, rtts_us):
+    for rtt_us in rtts_us:
+        noise.hear(noises[0], rtt_us, True)
+    return noises[0].size
+
+
+def test_only_an_rtt_that_turns_is_noise():
+    def size(logs):
+        return heard(np.zeros(1, noise.NOISE), 40e3 * np.exp(logs))
+
+    assert size(np.linspace(0, 1, 2000)) == 0
+    assert size(np.tile([0, 0.1], 1000)) == pytest.approx(0.1)
+    assert size(np.random.default_rng(0).normal(0, 0.1, 2000)) == pytest.approx(0.06, rel=0.25)
+
+
+def test_cuts_under_jitter_are_refused_except_to_a_learner(link, always):
+    scenario = link(20, 5, duration=30, queue_size_packets=400, downlink={"jitter_ms": 30})
+    deployed, learning = (
+        simulate(scenario, always(0.98, is_learning)).metrics.utilisation
+        for is_learning in (False, True)
+    )
+    assert deployed > max(0.5, 2 * learning)
+
+
+@pytest.mark.parametrize(
+    ("calm_us", "response", "lost", "expected"),
+    [(50e3, 0.1, 0, 20), (48e3, 0.1, 0, 18), (50e3, 0.5, 0, 18), (50e3, 0.1, 1, 18)],
+)
+def test_a_cut_is_refused_where_drains_leave_the_delay(calm_us, response, lost, expected):
+    steps = np.zeros(1, STEP)
+    steps[["drains", "refuses_cuts", "lost"]] = True, True, lost
+    steps["calm"][["rtt_us", "least_rtt_us", "response"]] = calm_us, 40e3, response
+    assert bounded(steps, 20.0, 0.9) == pytest.approx(expected)
+
+
+def test_a_cut_of_the_flows_own_queue_stands(link, always):
+    falling = link(20, 20, duration=10, queue_size_bdp=8, rate_steps=[{"at": 3, "factor": 0.25}])
+    queue_ms = simulate(falling, always(0.97), series_ms=500).series["queue_ms"]
+    assert queue_ms[6] > 40 and np.median(queue_ms[12:]) < 10
+
+
+def test_a_window_that_sinks_under_a_longer_path_brings_a_drain(link, always):
+    # The RTT rises by too little for a jump, and the period is 8 s.
+    longer = link(20, 100, duration=6, delay_steps=[{"at": 2.5, "delay": 130}])
+    sinking, level = (
+        record(longer, always(factor, max_window_packets=300), 0, 0).columns["base_rtt_ms"][-1]
+        for factor in (0.9, 1)
+    )
+    assert (sinking, level) == pytest.approx((261, 201), abs=2)
+
+
+@pytest.mark.parametrize(("long_lost", "lost", "expected"), [(1, 1, 4), (0.5, 1, 6), (1, 0, 6)])
+def test_lasting_loss_shrinks_even_a_small_window(long_lost, lost, expected):
+    steps = np.zeros(1, STEP)
+    steps[["drains", "long_acked", "long_lost", "acked", "lost"]] = True, 4, long_lost, 3, lost
+    assert bounded(steps, 5.0, 1.2) == pytest.approx(expected)
+
+
+def test_a_flow_whose_timeout_an_outage_has_stretched_is_soon_back(link, always):
+    outage = [{"start": 1, "stop": 5}]
+    scenario = link(15, 5, duration=8, queue_size_packets=5, outages=outage)
+    for seed in range(4):
+        series = simulate(scenario, always(1.02), seed, series_ms=500).series
+        assert (series["throughput_mbps"][-3:] > 7).all()
+
+
+def test_a_dead_link_gets_ever_fewer_packets(link, always):
+    def sent(duration):
+        dead = link(12, 20, duration=duration, outages=[{"start": 0, "stop": 700}])
+        return record(dead, always(2), 0, 0).columns["sent_packets"].sum()
+
+    # The first window and the stack's own probes are among them.
+    assert sent(6) < sent(60) < sent(6) + 15 < 45
+
+
+@pytest.mark.parametrize(("rules", "expected_ms"), [(1, [20, 40, 60, 80, 100]), (2, [20, 60, 80])])
+def test_a_step_outlasts_a_gap_of_under_two_rtts(always, rules, expected_ms):
+    scheme, ends_ms = always(1, rules=rules), []
+    bridge, features = Bridge(scheme.choice, 1200), layout(scheme.policy.observation)
+    bridge.start(0, 20_000)
+    first, _ = (bridge.on_sent(0, 1200) for _ in range(2))
+    bridge.on_feedback(20_000, Feedback(acked=[first], rtt_us=20_000))
+    while (now_us := bridge.due_us) <= 1000 * expected_ms[-1]:
+        if bridge.step_ends(now_us):
+            bridge.observe(now_us, features, np.zeros(scheme.policy.observation.size, np.float32))
+            ends_ms.append(now_us // 1000)
+    assert ends_ms == expected_ms

@@ -19,6 +19,11 @@ KEPT, LEAST_KEPT = 0.8, 0.5
 DRAIN_STEPS = 2
 # A drain comes early after so many steps with this many times the RTT that the last one met.
 HIGH_STEPS, HIGH_RTTS = 5, 1.5
+# And once the window has been cut to this share, with no loss and with no return to the calm RTT.
+# But not if drains move the RTT this much: a crowd that drains together must stay in phase.
+SUNK_SHARE, SUNK_RESPONSE = 0.7, 0.3
+# An RTT is calm within this factor of the calm one, and this much more.
+CALM_RTTS, SLACK_US = 1.05, 1000
 _NEW_WEIGHT = 0.5
 _STALL_FACTOR, _STALL_US = 4, 250_000
 
@@ -37,6 +42,7 @@ CALM = record_type(
     calmest_us="i8",  # when the least RTT since the last drain began was seen
     before_rtt_us="f8",  # the mean as the drain began, and the least since
     drained_rtt_us="f8",
+    uncut_window="f8",  # the largest since the last drain, loss or calm step
 )
 
 
@@ -58,13 +64,22 @@ def take_in(calm: Record, now_us: int, mean_rtt_us: float) -> None:
 
 
 @compiled
+def has_sunk(calm: Record, mean_rtt_us: float, window: float, had_loss: bool) -> bool:
+    """Whether cuts have failed to end a queue, which then may be none of the flow's own."""
+    if calm.phase != STEADY or had_loss or mean_rtt_us < CALM_RTTS * calm.rtt_us + SLACK_US:
+        calm.uncut_window = window
+    calm.uncut_window = max(calm.uncut_window, window)
+    return window < SUNK_SHARE * calm.uncut_window and calm.response < SUNK_RESPONSE
+
+
+@compiled
 def round_us(mean_rtt_us: float, step_us: int) -> float:
     """Half a step short of an RTT, since steps end only now and then."""
     return max(mean_rtt_us - step_us / 2, step_us / 2)
 
 
 @compiled
-def advance(calm: Record, now_us: int, mean_rtt_us: float, step_us: int) -> None:
+def advance(calm: Record, now_us: int, mean_rtt_us: float, step_us: int, is_sunk: bool) -> None:
     """Begins or ends a drain, as a step that had ACKs ends."""
     past_round_us = now_us - calm.since_us - int(round_us(mean_rtt_us, step_us))
     if calm.phase == STEADY:
@@ -73,7 +88,7 @@ def advance(calm: Record, now_us: int, mean_rtt_us: float, step_us: int) -> None
             period_us *= 2
         is_high = mean_rtt_us > HIGH_RTTS * max(calm.rtt_us, calm.before_rtt_us)
         calm.high_steps = calm.high_steps + 1 if is_high else 0
-        if now_us >= calm.calmest_us + period_us or calm.high_steps >= HIGH_STEPS:
+        if now_us >= calm.calmest_us + period_us or calm.high_steps >= HIGH_STEPS or is_sunk:
             calm.phase, calm.since_us, calm.high_steps = DRAINING, now_us, 0
             calm.kept = max(KEPT * calm.rtt_us / mean_rtt_us, LEAST_KEPT)
             calm.before_rtt_us = calm.drained_rtt_us = mean_rtt_us

@@ -7,10 +7,10 @@ That test holds under random loss, reordering and jitter, any of which may look 
 import math
 
 from ccpipe.accelerate import Record, compiled, record_type
-from ccpipe.control.calm import STEADY, round_us
+from ccpipe.control.calm import CALM_RTTS, SLACK_US, STEADY, round_us
 
-# A step had no queue if its RTT is within this factor of the calm one, and this much more.
-EMPTY_RTTS, EMPTY_SLACK_US = 1.05, 1000
+# A step had no queue if its RTT is calm, but for this many times the noise.
+EMPTY_NOISES = 1.5
 EMPTY_STEPS = 6
 # A flow that grows this fast needs no probe, and one that loses this much is owed none.
 MOST_LOG_CHANGE, MOST_LOSS = 0.06, 0.12
@@ -35,6 +35,7 @@ PROBE = record_type(
     usual_cost="f8",
     worst_cost="f8",
     was_used="?",
+    follows_win="?",
     waste="f8",  # of the last one
 )
 
@@ -49,7 +50,7 @@ def _cost(rtt_us: float, acked: float, lost: float) -> float:
 def _begin(probe: Record, window: float, gain: float, now_us: int) -> None:
     probe.phase, probe.since_us, probe.window = PROBING, now_us, window
     probe.gain = gain + 1 / window
-    probe.worst_cost, probe.was_used = 0.0, False
+    probe.worst_cost, probe.was_used, probe.follows_win = 0.0, False, probe.won > 1
 
 
 @compiled
@@ -79,7 +80,8 @@ def advance(step: Record, now_us: int, step_us: int, is_in_slow_start: bool) -> 
 @compiled
 def _is_empty(step: Record) -> bool:
     """Of its own queue. The calm RTT is a mean, so jitter, noise and a rival's queue are none."""
-    return step.min_rtt_us <= EMPTY_RTTS * step.calm.rtt_us + EMPTY_SLACK_US
+    rtts = CALM_RTTS + EMPTY_NOISES * step.noise.size
+    return step.min_rtt_us <= rtts * step.calm.rtt_us + SLACK_US
 
 
 @compiled

@@ -160,6 +160,8 @@ class Choice:
     # A scheme that gets the same events as a policy, but whose window binds nothing.
     teacher: "Choice | None" = None
     puts_throughput_first: bool = False
+    # Then the guard refuses no cut. A network that could rely on that would learn to cut always.
+    is_learning: bool = False
 
 
 def policy_choice(observation: Observation, actions: Actions) -> Choice:

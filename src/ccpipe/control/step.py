@@ -3,7 +3,7 @@
 import math
 
 from ccpipe.accelerate import Record, compiled, inlined, record_type
-from ccpipe.control import calm, probe
+from ccpipe.control import calm, noise, probe
 from ccpipe.control.filters import EXTREME, windowed_max, windowed_min
 
 BEST_RATE_STEPS = 15
@@ -71,10 +71,12 @@ STEP = record_type(
     puts_throughput_first="?",
     # The rest is kept only under the second rules.
     drains="?",
+    refuses_cuts="?",
     is_unused="?",
     recent_unused="f8",
     recent_excess="f8",  # queueing delay over the calm RTT
     recent_spread="f8",
+    noise=noise.NOISE,
     calm=calm.CALM,
     ended_phase="i8",  # the drain's, during the step
     probe=probe.PROBE,
@@ -157,7 +159,10 @@ def _follow_path(step: Record, rule: Record, window: Record, signals: Record) ->
     if step.acked > 0:
         calm.take_in(step.calm, signals.now_us, step.mean_rtt_us)
         step_us = length_us(rule, step, signals)
-        calm.advance(step.calm, signals.now_us, step.mean_rtt_us, step_us)
+        is_sunk = calm.has_sunk(step.calm, step.mean_rtt_us, step.window, step.lost > 0)
+        calm.advance(step.calm, signals.now_us, step.mean_rtt_us, step_us, is_sunk)
+        is_undisturbed = step.ended_phase == calm.STEADY and not step.was_probing
+        noise.hear(step.noise, step.mean_rtt_us, is_undisturbed)
         probe.advance(step, signals.now_us, step_us, window.slow_start)
         excess = step.mean_rtt_us / step.calm.rtt_us - 1
         step.recent_excess += (excess - step.recent_excess) * RECENT

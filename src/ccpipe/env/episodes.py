@@ -35,6 +35,8 @@ class Episode(NamedTuple):
 class Episodes(Loop):
     """A path for each episode. An episode unfolds as `simulate` runs its scenario and seed."""
 
+    _is_learning = False
+
     def __init__(
         self,
         settings: EnvSettings,
@@ -53,7 +55,8 @@ class Episodes(Loop):
         self._links = settings.links
         choice = policy_choice(settings.observation, settings.actions)
         events = choice.events or (None if isinstance(settings.reward, Weights) else EventRule())
-        self._learner = Scheme("policy", replace(choice, events=events, teacher=teacher))
+        choice = replace(choice, events=events, teacher=teacher, is_learning=self._is_learning)
+        self._learner = Scheme("policy", choice)
 
     def begin(self, index: int, seed: int) -> list[schedule.Chunk]:
         """Starts an episode, and gives the whole of its schedule."""

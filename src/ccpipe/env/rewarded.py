@@ -22,6 +22,8 @@ _MIN_PROBE_MS = 400
 class RewardedEpisodes(Episodes):
     """At each decision, `outcomes` are those of the steps that have just ended."""
 
+    _is_learning = True
+
     def __init__(
         self,
         settings: EnvSettings,

@@ -48,6 +48,9 @@ def resolve_scheme(text: str) -> Scheme:
         return Scheme(f"fixed:{argument}", Choice(name, (("packets", _packets(text, argument)),)))
     if (shipped := text.strip().lower().removesuffix(":")) in SHIPPED:
         return _policy(shipped, SHIPPED[shipped])
+    if name == "policy" and not _is_file(text):
+        remedy = suggest(text, [*SHIPPED, name + THROUGHPUT])
+        raise InputError(f"{text} is no shipped policy; {remedy}")
     if name in SCHEMES and not (argument and _is_file(text)):
         return _named(text, name, argument)
     if source := _generated_from(base or text):

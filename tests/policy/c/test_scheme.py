@@ -22,9 +22,10 @@ HARDSHIPS = [
 def test_the_c_runs_as_the_policy_does(cc, link, transport):
     for keys in HARDSHIPS:
         scenario = link(6, 20, duration=6, queue_size_packets=40, transport=transport, **keys)
-        floats, in_c = (simulate(scenario, each).metrics for each in ("policy", "c:policy"))
-        assert in_c.throughput_mbps == pytest.approx(floats.throughput_mbps, rel=0.03), keys
-        assert in_c.p95_delay_ms == pytest.approx(floats.p95_delay_ms, rel=0.15), keys
+        floats, in_c = (ccpipe.simulate(scenario, s, range(5)) for s in ("policy", "c:policy"))
+        # Rounding may tip one probe, after which two runs part.
+        for key, most in (("throughput_mbps", 0.03), ("p95_delay_ms", 0.15)):
+            assert (in_c[key] / floats[key] - 1).abs().median() < most, keys
 
 
 @pytest.mark.slow

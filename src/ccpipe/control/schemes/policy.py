@@ -4,7 +4,7 @@ When `due_us` comes and `controller.step_ends` agrees, the transport calls `obse
 runs the network, and hands its answer to `controller.act`.
 
 The second rules add what learning can't promise: a slow start, drains (see `calm`), probes (see
-`probe`), and a pace that one stall can't hold down.
+`probe`), and a pace and a window that one stall can't hold down.
 """
 
 import math
@@ -22,6 +22,9 @@ START_RTTS, START_SLACK_US = 1.25, 3000
 PACING_RTTS, PACING_SLACK_US = 3, 150_000
 # And at most this many times the greater of the two.
 FRESH_RTTS = 1.5
+# A silence that is as long as that first bound lets one more packet out. So does each further such
+# stretch, once the silence has also grown by this factor.
+NUDGE_BACKOFF = 1.5
 
 STATE = record_type(
     due_us="i8",
@@ -29,6 +32,7 @@ STATE = record_type(
     rule=step.RULE,
     step=step.STEP,
     max_window_packets="f8",
+    nudged_us="f8",  # how long the silence was when it last let a packet out
     factor="f8",  # this and `added_packets` are the network's last answer
     added_packets="f8",
     events=events.EVENTS,
@@ -42,6 +46,7 @@ def configure(state: Record, choice: Choice) -> None:
     state["max_window_packets"] = choice.actions.max_window_packets or math.inf
     state["step"]["drains"], state["step"]["held"] = choice.actions.rules >= 2, 1
     state["step"]["puts_throughput_first"] = choice.puts_throughput_first
+    state["step"]["refuses_cuts"] = choice.actions.rules >= 2 and not choice.is_learning
     if averages := choice.events:
         state["events"]["enabled"] = True
         windows_us = (averages.rate_window_ms * 1000, averages.min_rtt_window_ms * 1000)
@@ -87,9 +92,18 @@ def _slow_start(state: Record, window: Record, signals: Record) -> None:
 
 
 @inlined
+def _calm_or_handshake_us(summary: Record) -> float:
+    return summary.calm.rtt_us if summary.calm.rtt_us else summary.calm.before_rtt_us
+
+
+@inlined
+def _patience_us(summary: Record) -> float:
+    return PACING_RTTS * _calm_or_handshake_us(summary) + PACING_SLACK_US
+
+
+@inlined
 def _pace(summary: Record, window: Record, signals: Record) -> None:
-    rtt = signals.rtt
-    calm_us = summary.calm.rtt_us if summary.calm.rtt_us else summary.calm.before_rtt_us
+    rtt, calm_us = signals.rtt, _calm_or_handshake_us(summary)
     most_us = PACING_RTTS * min(rtt.latest_us, calm_us) + PACING_SLACK_US
     most_us = min(most_us, FRESH_RTTS * max(rtt.latest_us, calm_us))
     gain = pacer.SLOW_START_GAIN if window.slow_start else pacer.GAIN
@@ -112,7 +126,11 @@ def on_loss(state: Record, window: Record, signals: Record) -> None:
 @compiled
 def prolong(state: Record, signals: Record, now_us: int) -> bool:
     """Puts off the end of a step that has had too few events."""
-    if state.tally.acks + (state.tally.lost_bytes > 0) >= state.rule.min_events:
+    events = state.tally.acks + (state.tally.lost_bytes > 0)
+    # A gap between ACKs says nothing, unless it is longer than the path explains.
+    usual_us = min(2 * signals.rtt.latest_us, _patience_us(state.step))
+    is_gap = state.step.drains and not events and now_us - state.tally.last_ack_us < usual_us
+    if events >= state.rule.min_events and not is_gap:
         return False
     state.due_us = now_us + step.length_us(state.rule, state.step, signals)
     return True
@@ -131,6 +149,23 @@ def act(state: Record, window: Record, signals: Record, factor: float, added: fl
         summary.held = max(summary.calm.kept, MIN_WINDOW_PACKETS / after)
     elif summary.probe.phase == probe.PROBING and not window.slow_start:
         summary.held = min(summary.probe.gain, state.max_window_packets / after)
+    if summary.drains and _nudges(state, signals):
+        most = min(summary.in_flight + 1.01, state.max_window_packets)
+        summary.held = max(summary.held, most / after)
     window.bytes = max(after * summary.held, MIN_WINDOW_PACKETS) * signals.packet_bytes
     if summary.drains:
         _pace(summary, window, signals)
+
+
+@compiled
+def _nudges(state: Record, signals: Record) -> bool:
+    """One packet that sat out an outage stretches the stack's own timeout to seconds."""
+    summary = state.step
+    if summary.acked > 0:
+        state.nudged_us = 0
+    first_us = signals.now_us - summary.calm.calmest_us  # until an ACK, that is the start
+    silence_us = summary.silence_us if signals.delivered_bytes else first_us
+    if silence_us <= max(state.nudged_us + _patience_us(summary), NUDGE_BACKOFF * state.nudged_us):
+        return False
+    state.nudged_us = silence_us
+    return True

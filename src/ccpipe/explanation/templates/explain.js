@@ -132,7 +132,7 @@ function showMoment() {
     const rules = [at("guarded") ? `The guard overrides it: ${signed(percent(at("factor")))}.` : "The guard lets it be."];
     if (at("slow_start")) rules[0] = "But slow start sets the window.";
     if (at("held") < 1) rules.push("A drain has just held back part of the window.");
-    if (at("held") > 1) rules.push("A probe has just tried a larger window.");
+    if (at("held") > 1) rules.push("A probe or a long silence has just let it send more than the window.");
     if (at("probe_won") > 1) rules.push(`A probe proved right, and adds ${signed(percent(at("probe_won")))}.`);
     set("verdict", `${asked} ${rules.join(" ")}`);
     document.getElementById("verdict").className = at("guarded") ? "guarded" : "";

@@ -93,6 +93,7 @@ CP_INLINE uint64_t ccpipe_overrides(const struct ccpipe *flow);
 #include "delivery.h"
 #include "filters.h"
 #include "calm.h"
+#include "noise.h"
 #include "summary.h"
 #include "probe.h"
 #include "step.h"

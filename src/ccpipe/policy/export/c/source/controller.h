@@ -10,6 +10,7 @@ struct ccpipe {
     cp_real window; /* in packets: what the sender may use */
     uint32_t window_bytes;
     int64_t due_us;
+    cp_real nudged_us; /* how long the silence was when it last let a packet out */
     uint64_t overrides;
     struct cp_pacer pacer;
     struct cp_signals signals;
@@ -44,16 +45,34 @@ CP_INLINE void cp_slow_start(struct ccpipe *flow, uint32_t bytes, uint32_t fligh
         cp_set_window(flow, cp_packets(signals, (int64_t)flow->window_bytes + bytes));
 }
 
-/* While a drain lasts, the sender may use less than the window, and in a probe more. */
-CP_INLINE void cp_hold(struct ccpipe *flow) {
+/* Whether a silence lets one more packet out, as an outage may stretch the stack's own timeout. */
+CP_INLINE int cp_nudges(struct ccpipe *flow) {
+    const struct cp_step *step = &flow->step;
+    if (step->acked > 0) flow->nudged_us = 0;
+    /* Until an ACK, `calmest_us` is the start. */
+    int64_t first_us = cp_min(flow->signals.now_us - step->calm.calmest_us, CP_MOST >> 32);
+    cp_real silence_us = flow->signals.has_delivered ? step->silence_us : CP_WHOLE(first_us);
+    if (silence_us <= flow->nudged_us + cp_max(cp_patience_us(step), cp_half(flow->nudged_us)))
+        return 0;
+    flow->nudged_us = silence_us;
+    return 1;
+}
+
+/* While a drain lasts, the sender may use less than the window, and in a probe or a nudge more. */
+CP_APART int cp_hold(struct ccpipe *flow) {
+    if (!flow) return 0;
     struct cp_step *step = &flow->step;
-    cp_real whole = flow->window;
-    step->held = CP_ONE;
-    if (flow->pacer.is_in_slow_start) return;
-    if (step->calm.phase != CP_DRAINING && step->probe.phase != CP_PROBING) return;
-    cp_real share = step->calm.phase == CP_DRAINING ? step->calm.kept : step->probe.gain;
-    cp_set_window(flow, cp_mul(whole, share));
+    cp_real whole = flow->window, usable = whole;
+    if (!flow->pacer.is_in_slow_start) {
+        if (step->calm.phase == CP_DRAINING)
+            usable = cp_mul(whole, step->calm.kept);
+        else if (step->probe.phase == CP_PROBING)
+            usable = cp_mul(whole, step->probe.gain);
+    }
+    if (cp_nudges(flow)) usable = cp_max(usable, step->in_flight + CP_RATIO(101, 100));
+    cp_set_window(flow, usable);
     step->held = cp_div(flow->window, whole);
+    return 0;
 }
 
 /* Ends the step, starts the next, and changes the window as the network and the guard say. */
@@ -79,9 +98,13 @@ CP_APART int cp_on_due(struct ccpipe *flow) {
     const struct cp_signals *signals = &flow->signals;
     int64_t events = tally->acks + (tally->lost_bytes > 0);
     int is_unused = !(events | tally->sent_bytes | signals->in_flight_bytes);
+    /* A gap between ACKs says nothing, unless it is longer than the path explains. */
+    cp_real usual_us = cp_min(CP_WHOLE(2 * signals->latest_rtt_us), cp_patience_us(&flow->step));
+    cp_real silence_us = CP_WHOLE(cp_min(signals->now_us - tally->last_ack_us, CP_MOST >> 32));
+    int is_gap = CP_SECOND_RULES && !events && silence_us < usual_us;
     if (is_unused && signals->now_us > flow->pacer.next_us)
         flow->due_us = CP_NEVER_US; /* an idle flow has no steps, until it sends again */
-    else if (events < CP_STEP_MIN_EVENTS)
+    else if (events < CP_STEP_MIN_EVENTS || is_gap)
         flow->due_us = signals->now_us + cp_step_length_us(&flow->step, signals);
     else
         cp_decide(flow);

@@ -13,6 +13,12 @@ struct cp_pacer {
     int64_t is_in_slow_start;
 };
 
+/* A longer silence is none that the path explains. */
+CP_INLINE cp_real cp_patience_us(const struct cp_step *step) {
+    cp_real calm_us = cp_calm_or(step, step->calm.before_rtt_us);
+    return CP_PACING_RTTS * calm_us + CP_WHOLE(CP_PACING_SLACK_US);
+}
+
 CP_INLINE void cp_set_rate(struct cp_pacer *pacer, uint64_t window_bytes, const struct cp_step *step,
                            const struct cp_signals *signals) {
     int64_t rtt_us = signals->smoothed_rtt_us;

@@ -1,8 +1,7 @@
 /* The probes of the second rules. While a flow keeps no queue of its own, it tries a larger window,
  * and keeps it if neither its RTT nor its loss rises by much. */
 
-#define CP_EMPTY_RTTS CP_RATIO(105, 100)
-#define CP_EMPTY_SLACK_US CP_WHOLE(1000)
+#define CP_EMPTY_NOISES CP_RATIO(3, 2)
 #define CP_EMPTY_STEPS 6
 #define CP_MOST_LOG_CHANGE CP_RATIO(6, 100)
 #define CP_MOST_LOSS CP_RATIO(12, 100)
@@ -24,11 +23,13 @@ CP_INLINE void cp_begin_probe(struct cp_probe *probe, cp_real window, cp_real ga
     probe->window = window;
     probe->gain = gain + cp_div(CP_ONE, window);
     probe->worst_cost = probe->was_used = 0;
+    probe->follows_win = probe->won > CP_ONE;
 }
 
 /* Of its own queue. The calm RTT is a mean, so jitter, noise and a rival's queue are none. */
 CP_INLINE int cp_is_empty(const struct cp_step *step) {
-    return step->min_rtt_us <= cp_mul(CP_EMPTY_RTTS, step->calm.rtt_us) + CP_EMPTY_SLACK_US;
+    cp_real rtts = CP_CALM_RTTS + cp_mul(CP_EMPTY_NOISES, step->noise.size);
+    return step->min_rtt_us <= cp_mul(rtts, step->calm.rtt_us) + CP_SLACK_US;
 }
 
 CP_INLINE void cp_judge(struct cp_step *step, int64_t now_us) {

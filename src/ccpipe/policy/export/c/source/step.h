@@ -80,7 +80,9 @@ CP_APART int cp_follow_path(struct cp_step *step, const struct cp_tally *tally,
         cp_real mean_us = step->mean_rtt_us;
         cp_take_in(&step->calm, signals->now_us, mean_us);
         int64_t step_us = cp_step_length_us(step, signals);
-        cp_advance(&step->calm, signals->now_us, mean_us, step_us);
+        int is_sunk = cp_has_sunk(&step->calm, mean_us, step->window, step->lost);
+        cp_advance(&step->calm, signals->now_us, mean_us, step_us, is_sunk);
+        cp_hear(&step->noise, mean_us, !(step->ended_phase | step->was_probing));
         cp_advance_probe(step, signals->now_us, step_us, is_in_slow_start);
         cp_average(&step->recent_excess, cp_div(mean_us, step->calm.rtt_us) - CP_ONE, CP_RECENT);
         cp_average(&step->recent_spread, CP_ONE - cp_div(step->min_rtt_us, mean_us), CP_RECENT);

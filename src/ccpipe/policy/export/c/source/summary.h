@@ -3,7 +3,7 @@
 enum { CP_RESTING, CP_PROBING, CP_JUDGING };
 
 struct cp_probe {
-    int64_t phase, since_us, empty_steps, rest_steps, next_number, was_used;
+    int64_t phase, since_us, empty_steps, rest_steps, next_number, was_used, follows_win;
     cp_real gain, won, window, usual_cost, worst_cost, waste;
 };
 
@@ -23,6 +23,7 @@ struct cp_step {
     cp_real recent_unused, recent_excess, recent_spread;
     cp_real held; /* what the sender may use, over `window` */
     cp_real calm_or_base_rtt_us; /* a branch in each feature would be too many for the verifier */
+    struct cp_noise noise;
     struct cp_calm calm;
     struct cp_probe probe;
 };
