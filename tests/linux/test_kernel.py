@@ -238,8 +238,12 @@ def test_emulate_runs_a_policy_as_the_simulator_does(rights, on_linux, link, key
         name = opened[0].sender.getsockopt(socket.SOL_TCP, socket.TCP_CONGESTION, 16)
         names.append(name.rstrip(b"\0").decode())
 
-    real, simulated = on_linux(scenario, "policy", on_start=read_name), simulate(scenario, "policy")
+    # Under bursts, one run's p95 is 44 to 84 ms in the simulator too.
+    seeds = range(3 if "downlink" in keys else 1)
+    real = [on_linux(scenario, "policy", seed, on_start=read_name) for seed in seeds]
+    simulated = [simulate(scenario, "policy", seed) for seed in seeds]
     assert names[0].startswith("ccpipe_") and names[0] not in available()
-    assert real.flows[0].scheme == "policy"
-    assert real.metrics.throughput_mbps == pytest.approx(simulated.metrics.throughput_mbps, rel=0.1)
-    assert real.metrics.p95_delay_ms == pytest.approx(simulated.metrics.p95_delay_ms, rel=0.2)
+    assert real[0].flows[0].scheme == "policy"
+    for key, most in (("throughput_mbps", 0.1), ("p95_delay_ms", 0.2)):
+        ours, expected = (sum(getattr(r.metrics, key) for r in runs) for runs in (real, simulated))
+        assert ours == pytest.approx(expected, rel=most)
