@@ -1,7 +1,7 @@
 """Lets the processor guess an index, and go on without waiting for it.
 
-Where speculative store bypass is off, as in most clouds, a load waits for the address of every
-store before it. An address that hangs on a packet's field then holds up all that follows.
+On some processors, such as those with speculative store bypass off, a load waits for the address of
+each earlier store. An address that hangs on a packet's field then holds up all that follows.
 """
 
 from typing import Any
