@@ -18,6 +18,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from itertools import starmap
 from pathlib import Path
 
 from targets import CCPIPE, RECORDED, Row, report
@@ -28,6 +29,7 @@ SCENARIO = "india_to_aws_india"
 POLICY = "release_policy.pt"
 SIMULATE = [*CCPIPE, "simulate", SCENARIO, "--scheme"]
 REPEATS = 5
+TRAINING_REPEATS = 3
 
 # Writes the bytecode of all that a first run imports, and compiles nothing of ccpipe's.
 IMPORTS = """\
@@ -203,9 +205,10 @@ def training(sides: Sides) -> Iterator[Row]:
         command = ["taskset", "-c", cores, sys.executable, "-c", TRAINING, module, str(workers)]
         return float(side.run(command).split()[-1])
 
-    then, now = (steps_per_s(side, 1) for side in sides)
+    runs = [(sides[0], 1), (sides[1], 1), (sides[1], 2)]
+    rounds = [list(starmap(steps_per_s, runs)) for _ in range(TRAINING_REPEATS)]
+    then, now, two = map(statistics.median, zip(*rounds, strict=True))
     yield row("training steps a second, on one core", f"{then:,.0f}, now {now:,.0f}", now / then, 2)
-    two = steps_per_s(sides[1], 2)
     yield row("two workers against one", f"{two:,.0f} steps a second", two / now, 1.7)
 
 

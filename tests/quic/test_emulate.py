@@ -1,5 +1,7 @@
 import json
 import math
+from statistics import fmean
+from types import SimpleNamespace
 
 import pytest
 from numba.extending import is_jitted
@@ -239,8 +241,17 @@ def test_the_command_prints_simulates_keys_and_its_lateness(
 @pytest.mark.parametrize("name", ["mexico_cellular_to_aws_california", "buffer_bdp_third"])
 def test_in_real_time_it_agrees_with_the_simulator(name, scheme):
     scenario = load_scenario(name).model_copy(update={"duration": 15})
+    # A run in real time is never the same twice, and one p95 is too rough to judge by.
+    seeds = range(3)
     try:
-        real = emulate(scenario, scheme)
+        real = [emulate(scenario, scheme, seed).run for seed in seeds]
     except SpoiledRun as error:
         pytest.skip(str(error))
-    assert_agree(real.run.metrics, simulate(scenario, scheme).metrics)
+    assert_agree(mean_of(real), mean_of([simulate(scenario, scheme, seed) for seed in seeds]))
+
+
+def mean_of(runs):
+    return SimpleNamespace(
+        throughput_mbps=fmean(run.metrics.throughput_mbps for run in runs),
+        p95_delay_ms=fmean(run.metrics.p95_delay_ms for run in runs),
+    )
