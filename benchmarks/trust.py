@@ -203,7 +203,7 @@ if __name__ == "__main__":
         "--seed",
         type=int,
         default=14997,
-        help="of the sample; 0, 44755 and 48994 shaped the design",
+        help="of the sample; 0, 14131, 44755 and 48994 shaped the design",
     )
     parser.add_argument("--links", type=int, default=2000)
     parser.add_argument("--rivals", nargs="+", default=RIVALS)
