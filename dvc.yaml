@@ -1,4 +1,7 @@
 # DVC owns the raw data and Snakemake the DAG, so both stages always run and decide for themselves.
+# No stage lists outputs: the report holds times, so its hash would change dvc.lock at every build.
+metrics:
+  - results/metrics.json
 stages:
   fetch:
     cmd: python -m ccpipe.workflow
@@ -8,8 +11,3 @@ stages:
     always_changed: true
     deps:
       - traces
-    outs:
-      - results/report.html: {cache: false, persist: true}
-      - results/summary.csv: {cache: false, persist: true}
-    metrics:
-      - results/metrics.json: {cache: false, persist: true}

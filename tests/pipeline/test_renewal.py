@@ -19,12 +19,12 @@ def old(release_file, tmp_path):
 
 @pytest.mark.parametrize("own", ["", OWN_RULE])
 def test_it_gives_todays_files_with_the_users_own_rules(ccpipe, old, own):
+    stages = (old / "dvc.yaml").read_text().replace("ccpipe.stages.data", "ccpipe.workflow")
     with (old / "Snakefile").open("a") as file:
         file.write(own)
     assert "Renewed Snakefile and dvc.yaml" in ccpipe("renew", old)[1]
     assert "up to date" in ccpipe("renew", old)[1]
-    todays = {name: (project_template() / name).read_text() for name in NAMES}
-    todays["Snakefile"] += own
+    todays = {"Snakefile": (project_template() / "Snakefile").read_text() + own, "dvc.yaml": stages}
     assert {path.name: path.read_text() for path in old.iterdir()} == todays
 
 

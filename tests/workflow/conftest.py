@@ -15,7 +15,7 @@ from filelock import FileLock
 ROOT = Path(__file__).resolve().parents[2]
 PARTS = (
     *("Snakefile", "profiles", "config", "dvc.yaml", "traces.dvc", ".gitignore"),
-    *(".dvcignore", ".dvc/config", ".dvc/.gitignore", ".dvc/in-git"),
+    *("dvc.lock", ".dvcignore", ".dvc/config", ".dvc/.gitignore", ".dvc/in-git"),
 )
 OWN_SCENARIOS = """\
 jobs:

@@ -33,3 +33,4 @@ def test_dvc_repro_in_a_fresh_clone_gives_the_same_summary(built, tmp_path):
     summary = "results/summary.csv"
     assert (clone / summary).read_bytes() == (built / summary).read_bytes()
     assert "score.cubic" in clone.run("dvc", "metrics", "show").stdout
+    assert clone.run("git", "status", "--porcelain").stdout == ""

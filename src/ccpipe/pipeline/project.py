@@ -37,6 +37,7 @@ def make_project(folder: Path) -> None:
             (shutil.copytree if source.is_dir() else shutil.copyfile)(source, scratch / part)
         _git(scratch, "init")
         add_starter_traces(scratch)
+        dvc("commit", "--force", "dvc.yaml", folder=scratch)  # or the first `dvc repro` adds a lock
         _git(scratch, "add", "--all")
         has_name = all(git("-C", name, "config", key) for key in ("user.name", "user.email"))
         author = [] if has_name else ["-c", "user.name=ccpipe", "-c", "user.email="]
