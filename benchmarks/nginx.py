@@ -1,8 +1,13 @@
 """A policy in the kernel behind nginx, beside CUBIC and BBR: times, resent segments and CPU.
 
 It needs root, clang, nginx, curl, wrk, iproute2 and nftables, and takes about 4 minutes for each
-of --runs. CPU needs a quiet machine. web/cases.py has the cases. The exit status is 1 if the
-policy misses a target:
+of --runs. CPU needs a quiet machine. web/cases.py has the cases. The schemes take turns, with the
+same seeds, in network namespaces of its own. A cold object's time includes its handshake.
+
+In a crowd the server has one processor to itself, and its CPU is all of the kernel's time there,
+and nginx's own. A crowd fails if a processor, and not the link, was the bottleneck. Elsewhere CPU
+is that of all processors, and mostly the relay's. The exit status is 1 if the policy misses a
+target:
 
 - An object takes at most 1.1 times as long as under the faster rival, or one RTT more.
 - It resends at most 1.1 times the share that BBR does, or under 1%.

@@ -2,6 +2,11 @@
 
 picoquic comes from the aiopquic package. It takes the time as an argument, so two of its endpoints
 are joined in memory, by a link that follows the simulator's rules.
+
+picoquic follows an older draft, and the gaps come from how the two probe. Ours goes on until three
+rounds bring no gain, which queues most of a BDP, while picoquic stops after one RTT if the delay
+has risen. Under loss only a probe lifts the bounds, and picoquic never advances the count of rounds
+by which the draft probes as soon as Reno would have filled the path.
 """
 
 import argparse

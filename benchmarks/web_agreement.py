@@ -3,6 +3,9 @@
 `sequences` draws keep-alive connections, and compares the time of each message under CUBIC and BBR.
 The kernel's runs are kept under --keep. `faults` compares three faults of a policy, which release
 0.2's has. That needs root, clang, iproute2 and iperf3. The exit status is 1 if a target is missed.
+
+The simulator's limits for fast paths were chosen against runs like the third fault's flood, so that
+is no independent check of them. It also needs a quiet machine, and grows with TBF's bucket.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-# The settings of a build. docs/experiments.md explains each one.
+# The settings of a build. docs/pipeline.md says how to override them.
 defaults:
   - observation: default
   - actions: default
@@ -36,9 +36,10 @@ traces:
 evaluate:
   # Sets in config/scenarios/ or paths of scenario files. SET:NAME picks one scenario.
   scenarios: [published, generated]
-  # Scenarios of several flows, which are reported apart and stay out of the ranking.
+  # Scenarios of several flows, which are reported apart and stay out of the ranking. So does any
+  # other whose tested flows have a rival, pause, or all end by size, unless no other is left.
   sharing: [sharing]
-  # null stands for every scheme that ccpipe knows.
+  # null stands for every scheme that ccpipe knows, plug-ins included.
   schemes: null
   fixed_windows: [10, 100, 1000]
   # Policy files to evaluate as they are. `policy` is the shipped one.
@@ -74,7 +75,7 @@ papers: []
 # Logs of mm-link and measurements of Linux to hold the simulator against, if the folder exists.
 reference_folder: ../shared/data
 
-# How results are shown. A change here only redraws: see docs/report.md.
+# How results are shown. A change here only redraws: see docs/compare.md.
 report:
   # The schemes to show, in order, by their names in summary.csv. null stands for all.
   schemes: null

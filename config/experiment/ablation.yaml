@@ -1,5 +1,6 @@
 # @package _global_
 # Compares methods on the same links and seeds. Ours and its variants have the default's steps.
+# The time to target_score is checked only at each tenth of a run, and seeds can differ twofold.
 sweep:
   - >-
     experiment=arm/ours,arm/pretrained,arm/mvfst_rl,arm/mvfst_rl_mtenv,

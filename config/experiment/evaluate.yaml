@@ -1,5 +1,5 @@
 # @package _global_
-# No training. Name your own files with hydra="evaluate.policies=[mine.pt]".
+# No training. Name your own files with the override evaluate.policies=[mine.pt].
 seeds: []
 evaluate:
   policies: [policy]

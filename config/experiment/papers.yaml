@@ -1,5 +1,6 @@
 # @package _global_
 # Published results beside ours, with no training. The rest of the report is kept small.
+# A figure agrees if our mean over the seeds is within 15% of it, or for Jain's index within 0.05.
 seeds: []
 papers:
   - response_function

@@ -3,7 +3,7 @@
  * round. If this lies more than `target_us` above the least RTT ever, it cuts the window by an
  * eighth.
  *
- * It has a well-known weakness, which `ccpipe audit` finds: see docs/c-schemes.md. */
+ * It has a well-known weakness, which `ccpipe audit` finds: see docs/own-scheme.md. */
 
 #include "vmlinux.h"
 #include <bpf/bpf_helpers.h>

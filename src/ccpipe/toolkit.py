@@ -1,4 +1,4 @@
-"""What a scheme's plug-in may import. docs/extending.md describes each name."""
+"""What a scheme's plug-in may import. docs/own-scheme.md shows how."""
 
 from ccpipe._base.ecn import ECT_0, ECT_1
 from ccpipe._jit.accelerate import Record

@@ -35,7 +35,7 @@ def virtual_loop():
 
 @pytest.fixture
 def content():
-    """The first bytes that `ccpipe serve` sends, as docs/quic.md gives them."""
+    """The first bytes that `ccpipe serve` sends, as its help gives them."""
 
     def first(size_bytes):
         numbers = range(size_bytes // 65536 + 1)

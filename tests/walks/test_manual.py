@@ -1,17 +1,27 @@
 """Runs the manual's commands and code, and follows its links."""
 
+import importlib
 import json
 import re
+import shlex
+import shutil
+import subprocess
 from pathlib import Path
 
 import pandas as pd
 import pytest
+import yaml
 
+from ccpipe import load_scenario
+from ccpipe.cli import COMMANDS
+from ccpipe.env.space.links import read_bounds
+from ccpipe.pipeline.config.compose import load_config
+from ccpipe.study.papers import load_paper
 from ccpipe.traces.generate import links as generate
 from ccpipe.traces.stats import rates_mbps
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = sorted([*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")])
 
 
 def blocks(page, language):
@@ -32,6 +42,55 @@ def test_every_link_leads_to_a_file_and_a_heading(page):
             assert anchor in slugs, f"{file}#{anchor}"
 
 
+def test_every_page_that_the_code_names_exists():
+    # The papers cite pages of other projects.
+    command = ["git", "grep", "-Ioh", r"docs/[a-z-]*\.md", "--", ":!config/scenarios/papers"]
+    named = set(subprocess.check_output(command, cwd=ROOT, text=True).split())
+    assert named and [page for page in named if not (ROOT / page).is_file()] == []
+
+
+def typed(program):
+    """The arguments of each line, in any block of the manual, that runs it."""
+    text = "".join(page.read_text() for page in PAGES)
+    shown = "".join(re.findall(r"```(?:sh|console)\n(.*?)```", text, re.DOTALL))
+    lines = re.findall(rf"^(?:\$ )?(?:sudo )?{program}\b(.*)", shown, re.MULTILINE)
+    return [shlex.split(line.replace("SEED", "1"), comments=True) for line in lines]
+
+
+def test_every_command_takes_its_options(ccpipe, monkeypatch):
+    for module in COMMANDS.values():
+        monkeypatch.setattr(importlib.import_module(f"ccpipe.cli.{module}"), "run", lambda _: 0)
+    assert len(typed("ccpipe")) > 40
+    for arguments in typed("ccpipe"):
+        assert ccpipe(*arguments)[0] == 0, arguments
+
+
+def test_every_report_has_settings_that_load():
+    assert len(typed("make report")) > 3
+    for overrides in typed("make report"):
+        assert load_config(overrides).points
+
+
+def readme_session(number):
+    """Its last command, and the output that it shows."""
+    session = re.findall(r"```console\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+    return session[number].rpartition("$ ")[2].split("\n", 1)
+
+
+def test_the_readmes_first_result_is_what_the_command_prints(ccpipe):
+    command, shown = readme_session(0)
+    assert set(shown.splitlines()) < set(ccpipe(*command.split()[1:])[1].splitlines())
+
+
+@pytest.mark.slow
+def test_the_readmes_audit_finds_what_it_shows_and_that_can_be_explained(shell, tmp_path):
+    command, shown = readme_session(1)
+    script = blocks("audit.md", "console")[0].replace("$ ", "")
+    assert script.startswith(command)
+    assert " ".join(shown.split()) in " ".join(shell(script, tmp_path).split())
+    assert (tmp_path / "why/index.html").is_file()
+
+
 def test_the_python_examples_run(capsys):
     api, gym = blocks("extending.md", "python")[:2]
     with pd.option_context("display.max_columns", None):  # or the terminal's width would matter
@@ -45,6 +104,37 @@ def test_the_example_scenario_runs(ccpipe, tmp_path):
     (tmp_path / "bus.yaml").write_text(blocks("scenarios.md", "yaml")[0])
     result = json.loads(ccpipe("simulate", tmp_path / "bus.yaml", "--scheme=bbr", "--json")[1])
     assert [flow["scheme"] for flow in result["flows"]] == ["bbr", "cubic"]
+
+
+def test_the_other_files_load(tmp_path):
+    _, path, flows = map(load_scenario, map(yaml.safe_load, blocks("scenarios.md", "yaml")))
+    assert path.uplink.queue_type == "codel" and len(flows.flows) == 16
+    grid, *_, paper = blocks("compare.md", "yaml")
+    assert len(load_scenario(yaml.safe_load(grid)).points) == 25
+    (tmp_path / "paper.yaml").write_text(paper)
+    assert load_paper(tmp_path / "paper.yaml").published.figures == {"bbr": (43, 19)}
+    (tmp_path / "bounds.yaml").write_text(blocks("audit.md", "yaml")[0])
+    assert set(read_bounds(tmp_path / "bounds.yaml").shares) == {"loss", "wifi", "competitor"}
+
+
+@pytest.mark.slow
+def test_the_scheme_in_python_fills_a_link(shell, tmp_path):
+    halver, with_state = blocks("own-scheme.md", "python")
+    (tmp_path / "plugins/schemes").mkdir(parents=True)
+    (tmp_path / "plugins/schemes/halver.py").write_text(halver)
+    hooks = halver.replace("pass", "best_rate(state, signals)")
+    (tmp_path / "plugins/schemes/mine.py").write_text(f"{hooks}{with_state}STATE['cut_us'] = float")
+    for scheme in ("halver", "mine:bold"):
+        run = json.loads(shell(f"ccpipe simulate buffer_bdp --scheme {scheme} --json", tmp_path))
+        assert run["utilisation"] > 0.9 and 0 < run["queue_drop_rate"] < 0.01
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("cc"), reason="there is no C compiler")
+def test_the_scheme_in_c_is_audited_and_its_finding_explained(shell, tmp_path):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    assert "collapse: delay_rise" in shell(blocks("own-scheme.md", "sh")[0], tmp_path)
+    assert (tmp_path / "why/index.html").is_file()
 
 
 @pytest.mark.slow

@@ -7,11 +7,29 @@ from typing import Any
 
 from ccpipe._base import outputs
 from ccpipe.calibration.measurements import read_path
-from ccpipe.cli.output import add_force_flag, add_json_flag, show
+from ccpipe.cli.output import add_force_flag, add_json_flag, add_notes, show
 from ccpipe.cli.ranges import within
+
+_NOTES = """\
+A table may have several runs of a scheme, whose medians are used, and a column such as
+path or site. Schemes that ccpipe lacks are skipped. The limits are 0.01 to 10,000 Mbps,
+16 schemes, 1,000 paths and 20 MB.
+
+what it reports:
+  parameters         rate_mbps, one-way delay_ms, queue_packets, loss and delivery
+  replication_error  the mean of abs(simulated - real) / real, over the schemes' two
+                     figures, on seeds that the search never used
+  left_out_error     a scheme's error on a link that was fitted to the others alone
+  ranges             each parameter's extremes among links whose error is within 0.02
+                     of the best; the true ranges may be wider
+  undetermined       the parameters that the measurements can't pin down
+
+It also fits the transport, and whether LEDBAT has a slow start, which RFC 6817 leaves open.
+"""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_notes(parser, _NOTES)
     parser.add_argument(
         "measurements",
         type=Path,

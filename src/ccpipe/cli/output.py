@@ -11,6 +11,11 @@ if TYPE_CHECKING:
     from ccpipe.scenario.metrics import FlowResult, Run
 
 
+def add_notes(parser: argparse.ArgumentParser, notes: str) -> None:
+    """They end the command's help, with their lines as they stand."""
+    parser.epilog, parser.formatter_class = notes, argparse.RawDescriptionHelpFormatter
+
+
 def add_json_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 

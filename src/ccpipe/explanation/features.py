@@ -24,7 +24,7 @@ _EVENT_FIELDS = {
     ),
 }
 
-# For a reader of the page. docs/policy-file.md has their exact definitions.
+# For a reader of the page. `control.learned.features` has their exact definitions.
 MEANINGS = {
     "queue_mean": "how far the mean RTT is above the base RTT",
     "queue_min": "how far the step's least RTT is above the base RTT",

@@ -17,13 +17,13 @@ MAX_POINTS = 20
 MAX_SCHEMES = 8
 KEY = "published"
 Measure = Literal[
-    "throughput_mbps",
-    "goodput_mbps",
-    "link_mbps",
-    "window_packets",
-    "median_rtt_ms",
-    "share_percent",
-    "jain",
+    "throughput_mbps",  # of the first flow under test, as the link counts bytes
+    "goodput_mbps",  # the same in TCP's payload, 1,448 of each 1,504 bytes
+    "link_mbps",  # what left the bottleneck, before any random loss
+    "window_packets",  # what that flow sends in the RTT of an empty path
+    "median_rtt_ms",  # that RTT, plus the median over each 100 ms of the bottleneck's queueing
+    "share_percent",  # its part of what all long flows got
+    "jain",  # of all flows
 ]
 _Figure = Annotated[float, Field(gt=0)] | None
 

@@ -1,4 +1,7 @@
-"""BBRv3 against the test cases in appendix A of its draft, whose numbers the names carry."""
+"""BBRv3 against the test cases in appendix A of its draft, whose numbers the names carry.
+
+A.19, a spurious timeout, is left out, as the simulator sends probes in place of such timeouts.
+"""
 
 import numpy as np
 import pytest

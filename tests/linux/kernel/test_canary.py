@@ -96,15 +96,14 @@ def test_every_format_of_status_gives_the_same_figures(ccpipe, name, shown, both
 
 
 @pytest.mark.skipif(not shutil.which("promtool"), reason="there is no promtool")
-def test_prometheus_takes_the_metrics_and_the_manuals_alerts(name, both_groups, tmp_path):
+def test_prometheus_takes_the_metrics_and_the_examples_alerts(name, both_groups, tmp_path):
     kernel.unload(name)
     kernel.load(SHIPPED_POLICY, name)  # two programs now have one name
     text = kernel.output_of("status", "--prometheus")
     subprocess.run(["promtool", "check", "metrics"], input=text, text=True, check=True)
     series = [line.rpartition(" ")[0] for line in text.splitlines() if line[0] != "#"]
     assert len(series) == len(set(series))
-    manual = (Path(__file__).parents[3] / "docs/kernel.md").read_text()
-    (rules,) = re.findall(r"```yaml\n(.*?)```", manual, re.DOTALL)
+    rules = (Path(__file__).parents[3] / "examples/prometheus/alerts.yaml").read_text()
     (tmp_path / "rules.yaml").write_text(rules)
     subprocess.run(["promtool", "check", "rules", tmp_path / "rules.yaml"], check=True)
     assert all(f"\n{metric}{{" in text for metric in re.findall(r"ccpipe_\w+", rules))

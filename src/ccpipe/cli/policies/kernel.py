@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from ccpipe.cli.output import add_json_flag, show
+from ccpipe.cli.output import add_json_flag, add_notes, show
 
 HAS_SUBCOMMANDS = True
 _POLICY_HELP = "a policy file, FILE:throughput, or `policy` for the shipped one"
@@ -28,6 +28,31 @@ _OUTCOMES = {
     "unloaded": "unloaded {name}",
     "absent": "no policy is loaded as {name}",
 }
+_STATUS_NOTES = """\
+of a program:
+  state             loaded, stopped, or draining once it has lost its name
+  id, holders       tells programs of one name apart; the sockets and namespaces with it
+  weights_sha256, replacements
+                    as `inspect` shows it; how often only the weights have changed
+  connections_handed_over, connections_while_stopped, connections_without_memory
+                    those that got CUBIC for a stop, or for lack of memory
+  decisions, ns_per_decision
+                    their number and mean cost
+  decisions_at_min_window
+                    those that left two packets, outside slow start, drains and probes
+  guard_cuts        those in which the guard shrank the window more than was asked
+  guard_overrides   those in which it changed anything, which is mostly harmless
+
+of its two groups, policy and cubic, from a connection's handshake to its end or a stop:
+  bytes             those that were acknowledged
+  sent_segments, resent_segments, marked_segments, timeouts
+                    as nstat counts them, less resent SYNs and a connection's last timeout
+  rtt_ms, delivery_rate_mbps
+                    histograms, with a sample at each ACK
+
+If the kernel doesn't let eBPF call CUBIC, only that group's connections are counted.
+For Prometheus, names start with ccpipe_, and the labels are name, id, weights and group.
+"""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -44,6 +69,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         formats = own.add_mutually_exclusive_group()
         add_json_flag(formats)  # type: ignore[arg-type]
         if action == "status":
+            add_notes(own, _STATUS_NOTES)
             formats.add_argument(
                 "--prometheus", action="store_true", help="print Prometheus's text format"
             )

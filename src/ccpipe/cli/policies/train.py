@@ -10,16 +10,43 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ccpipe._base import outputs
-from ccpipe.cli.output import add_force_flag
+from ccpipe.cli.output import add_force_flag, add_notes
 from ccpipe.errors import InputError
 
 if TYPE_CHECKING:
     from ccpipe.learn.settings import TrainSettings
 
 _EXPORTS = ("onnx", "vectors.json", "mvfst.pt", "mvfst-task.pt", "tperf.txt", "pt")
+_NOTES = """\
+in the folder:
+  policy.pt, policy.onnx, policy.vectors.json
+                    the policy, and its other exports
+  episodes.csv      each episode's seed, link, return, throughput, delay and loss
+  progress.csv      the curves below
+  network.pt, run.json, checkpoints/, logs/
+                    the chosen weights, the settings, and the two newest checkpoints
+
+the curves:
+  step, seconds     of the whole run, over all attempts
+  reward            the mean for a step, with sampled actions; also for each family
+  validation_score, validation_failures
+                    on the validation links; each kind of failure is counted too
+  hard_share        the share of the searched links that were hard
+  policy_loss       the objective, negated, which is no measure of progress
+  value_loss        half the critic's squared error
+  entropy           of the actions, in nats
+  kl                how far the learner has moved from the actor
+  gradient_norm     before clipping
+  policy_lag        the mean number of updates between acting and learning
+  action/N          the share of each choice
+  steps_per_s, packets_per_step, simulating_s, acting_s, learning_s, searching_s,
+  waiting_s         speed, and where the time went; a small network acts inside the
+                    simulator, and counts as simulating
+"""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_notes(parser, _NOTES)
     parser.add_argument(
         "--out", type=Path, help="the run's folder; only mvfst-rl's flags need none"
     )

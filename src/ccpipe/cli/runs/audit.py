@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from ccpipe._base import outputs
 from ccpipe.audit import REFERENCES
-from ccpipe.cli.output import add_force_flag, add_json_flag, show
+from ccpipe.cli.output import add_force_flag, add_json_flag, add_notes, show
 from ccpipe.cli.ranges import within
 from ccpipe.cli.runs.simulate import SCHEME_HELP
 from ccpipe.errors import InputError, RunError
@@ -21,9 +21,28 @@ if TYPE_CHECKING:
 
 _MAX_EFFORT = 100
 _SECONDS_A_LINE = {True: 0.2, False: 10}  # on a terminal, and in a log
+_NOTES = """\
+in the folder:
+  index.html  the counts of failures, each finding with its plot, and the checklist
+  findings/   a scenario file and an SVG for each finding
+  sample.csv  a row for each link, with collapse, flood, stall and their union, failure
+  collapses.yaml, floods.yaml, stalls.yaml
+              the links that failed in that way, as scenarios named link17 and so on
+  audit.json  what --json prints
+  unfinished/ a new audit's findings, while the folder still holds a finished one
+
+in audit.json:
+  checks      each has name, figure and holds
+  sample      links, collapses, floods, stalls and failures; failure_rate, with its
+              interval from failure_low to failure_high; and rate, low and high, which
+              are the same for collapses alone
+  findings    worst first, each with kind, symptom, sentence, scenario, seed and rival,
+              and whether that run is a collapse or any failure
+"""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_notes(parser, _NOTES)
     add = parser.add_argument
     add("--scheme", required=True, help=SCHEME_HELP)
     add("--out", type=Path, required=True, help="the folder for index.html and the findings")

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ccpipe._base import outputs
-from ccpipe.cli.output import add_force_flag, add_json_flag, show
+from ccpipe.cli.output import add_force_flag, add_json_flag, add_notes, show
 from ccpipe.cli.runs.simulate import (
     OBJECTS_A_COLLECTION,
     SCENARIO_HELP,
@@ -23,9 +23,28 @@ from ccpipe.errors import InputError
 _FILES = {"page": "index.html", "runs": "runs.csv", "flows": "flows.csv", "means": "means.csv"}
 # Seconds between lines of progress, on a terminal and in a log.
 _ON_TERMINAL_S, _IN_LOG_S = 0.2, 10
+_NOTES = """\
+in the folder:
+  index.html  one page, which needs no other file
+  runs.csv    a row for each run: the grid's keys, scheme, seed and metrics
+  flows.csv   a row for each flow of a run
+  means.csv   each drawn metric's mean over the seeds, with _low and _high
+  figures/    each figure as PDF and SVG, beside the CSV of its data
+
+further columns, where they apply (a long flow always has data for the uplink):
+  link_share        what the long flows under test got, of what all long flows got
+  share             what one of them got, over an even split, so that 1 is fair
+  first_flow_share  the first one's link_share, where they differ, as in their RTTs
+  completion_p50_ms, completion_p95_ms, finished
+                    of the flows under test that have a size
+
+A run that stops gets an `error` in runs.csv. The others are written, and the exit
+status is 1. The runs share all cores, or as many as OMP_NUM_THREADS allows.
+"""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_notes(parser, _NOTES)
     parser.add_argument("scenario", help=f"{SCENARIO_HELP}. It may have a grid")
     parser.add_argument(
         "--scheme", required=True, action="append", help=f"give it once for each: {SCHEME_HELP}"

@@ -3,11 +3,40 @@
 import argparse
 from pathlib import Path
 
-from ccpipe.cli.output import add_force_flag, add_json_flag, show
+from ccpipe.cli.output import add_force_flag, add_json_flag, add_notes, show
 from ccpipe.cli.runs.simulate import SCENARIO_HELP, SCHEME_HELP, files_read, scenario_files
+
+_NOTES = """\
+decisions.csv has a row for each decision of a policy, up to 200,000. For any other
+scheme it has one about every half RTT, up to 20,000.
+
+  time_s                when the row's interval ends
+  capacity_mbps, fair_share_mbps, throughput_mbps, queue_ms
+                        means over the interval, at the flow's narrowest hop
+  sent_packets, lost_packets, dropped_packets
+                        losses are those that the sender noticed, and drops those that
+                        queues and policers made
+  propagation_rtt_ms    the empty path's true RTT, which the sender can't see
+  rtt_ms, smoothed_rtt_ms, base_rtt_ms
+                        what the sender measures, and what it takes for the empty path's
+  window_packets, in_flight_packets, pacing_mbps
+                        as they stand before the decision
+  wanted_factor, factor, guarded
+                        the change that the network asks for, the one that is made, and
+                        whether the guard made them differ
+  slow_start, held, probe_won
+                        whether slow start sets the window, the share of it that the
+                        last step could use, and the factor that a probe adds
+  p.CHOICE              the probability of each choice
+  obs.FEATURE[.N]       the observation, with each value of N steps ago
+  effect.FEATURE        how much it moved the logarithm of the factor; past 8,000
+                        decisions, only a random 8,000 have one
+  state.FIELD           each number in the state of a classic scheme or a plug-in
+"""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_notes(parser, _NOTES)
     parser.add_argument("scenario", help=SCENARIO_HELP)
     parser.add_argument("--scheme", required=True, help=SCHEME_HELP)
     parser.add_argument(
