@@ -3,23 +3,26 @@
 import pytest
 
 import ccpipe
-from ccpipe.control.spec import Actions
 from ccpipe.network.runtime.scheme import SHIPPED_POLICY
 from ccpipe.pipeline.config.compose import load_config
+from ccpipe.pipeline.provenance.training import training_hash
 from ccpipe.policy.file import load_policy
 
 
 def test_it_is_small_and_its_record_is_the_full_experiment():
     metadata, full = load_policy(SHIPPED_POLICY).metadata, load_config(["experiment=full"])
     assert SHIPPED_POLICY.stat().st_size < 1_000_000
-    stored, settings = metadata["settings"], full.points[0].settings
-    trained = Actions.model_validate(stored["actions"])
-    # Its training had no first window but 10 packets, so the cap on that never acted.
-    rules = trained.rules.model_copy(update={"first_window": None})
-    assert trained.model_copy(update={"rules": rules}) == settings.actions
+    settings = full.points[0].settings
     assert load_policy(SHIPPED_POLICY).actions == settings.actions
-    assert stored | {"actions": None} == settings.identity() | {"actions": None}
+    assert metadata["settings"] == settings.identity()
     assert (metadata["seed"],) == full.build.seeds
+
+
+@pytest.mark.slow
+def test_it_was_trained_by_todays_code():
+    todays = training_hash(load_config(["experiment=full"]).points[0].settings)
+    stored = load_policy(SHIPPED_POLICY).metadata["training_hash"]
+    assert stored == todays, "rebuild it, as docs/policy.md says"
 
 
 @pytest.mark.parametrize(("rate_mbps", "loss"), [(3, 0), (50, 0), (50, 0.02)])

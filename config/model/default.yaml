@@ -1,4 +1,4 @@
-hidden_sizes: [72, 64]
+hidden_sizes: [64, 32]
 lstm_size: 0
-critic_sizes: [128, 128]
+critic_sizes: [96, 64]
 critic_sees_link: true

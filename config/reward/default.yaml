@@ -1,9 +1,11 @@
 name: due_share
 delay_weight: 0.7
 throughput_delay_weight: 0.08
-drop_weight: 3
+message_delay_share: 0.3
+drop_weight: 10
 greed_weight: 1
-rival_delay_weight: 0
-starvation_weight: 1.4
+rival_delay_weight: 0.2
+starvation_weight: 2
 starved_share: 0.8
-starved_share_alone: 0.65
+starved_share_alone: 0.7
+override_weight: 1.5

@@ -1,5 +1,6 @@
 """The wide sample and the checklist are frozen, and users can narrow the space."""
 
+import itertools
 from collections import Counter
 
 import numpy as np
@@ -11,7 +12,7 @@ from ccpipe.audit import VERSION
 from ccpipe.audit.checks.catalogue import CHECKS
 from ccpipe.audit.counts import Counts, rate_of
 from ccpipe.audit.sample import draw, draw_alone
-from ccpipe.env.space.links import read_bounds
+from ccpipe.env.space.links import PATH, WHOLE, Link, read_bounds
 from ccpipe.env.space.troubles import TROUBLES
 from ccpipe.errors import InputError
 from ccpipe.scenario.model import Direction, Flow, Scenario
@@ -134,3 +135,12 @@ def test_bad_bounds_are_refused_by_their_key(tmp_path, text, message):
     (tmp_path / "b.yaml").write_text(text)
     with pytest.raises(InputError, match=message):
         read_bounds(tmp_path / "b.yaml")
+
+
+def test_every_trouble_gives_a_scenario_at_the_ends_of_its_knobs():
+    for name, ends in itertools.product(TROUBLES, itertools.product((0, 0.999), repeat=3)):
+        rate, delay, own = ends
+        path = {key: knob.plain for key, knob in WHOLE.knobs[PATH].items()}
+        path |= {"rate_mbps": (0.1, 100_000)[rate > 0], "delay_ms": (0.025, 400)[delay > 0]}
+        values = {key: knob.draw(own) for key, knob in WHOLE.knobs[name].items()}
+        assert Link(WHOLE, {PATH: path, name: values}).scenario.duration > 0

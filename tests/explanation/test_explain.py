@@ -32,11 +32,12 @@ def test_a_policys_probabilities_give_its_change_and_the_change_its_next_window(
     table = api.explain(link(duration=4), "policy")
     probabilities = table.filter(regex=r"^p\.")
     log_factors = np.log([change_of(name[2:])[0] for name in probabilities])
-    assert np.exp(probabilities @ log_factors).values == pytest.approx(table.wanted_factor, 1e-4)
+    asked = table.wanted_factor - 0.1 / np.sqrt(table.window_packets / table.held)  # less the pull
+    assert np.exp(probabilities @ log_factors).values == pytest.approx(asked, 1e-4)
     windows = (table.window_packets / table.held)[later := ~table.slow_start].to_numpy()
     assert windows[1:] == pytest.approx((windows * table.factor[later])[:-1])
     assert table.slow_start[0] and table.held.min() < 0.9 and later.mean() > 0.8
-    pushes = table.filter(like="effect.").sum(axis="columns") - np.log(table.wanted_factor)
+    pushes = table.filter(like="effect.").sum(axis="columns") - np.log(asked)
     assert pushes.std() < 1e-4  # all that is left is the baseline's own answer
 
 

@@ -55,7 +55,9 @@ def test_the_recorded_flow_follows_its_teachers_window(tmp_path, scheme, low, hi
 
 
 @pytest.mark.parametrize(
-    ("scheme", "low", "high"), [("fixed:40", 38, 43), ("oracle", 48, 56), ("policy", 48, 75)]
+    # The rules allow no window under the path's 50 packets.
+    ("scheme", "low", "high"),
+    [("fixed:70", 67, 75), ("oracle", 48, 56), ("policy", 48, 75)],
 )
 def test_it_follows_its_teacher_under_the_default_rules_too(tmp_path, scheme, low, high):
     file = tmp_path / "link.yaml"
@@ -63,7 +65,8 @@ def test_it_follows_its_teacher_under_the_default_rules_too(tmp_path, scheme, lo
     overrides = [f"pretrain.scheme='{scheme}'", "pretrain.slip_chance=0", f"links.jobs={file}"]
     settings = train_settings([*BRIEF, *overrides])
     shown = teacher.record(settings, settings.pretrain)
-    column = 36 + settings.observation.latest.index("tempered_window")
+    seen = settings.observation
+    column = seen.history * len(seen.per_step) + seen.latest.index("tempered_window")
     assert low < np.median(32 * np.exp(shown.observations[0, 50:, column])) < high
 
 
@@ -132,7 +135,7 @@ def test_spoiled_demonstrations_are_refused(recorded, spoil, cause):
 @pytest.mark.parametrize(
     ("override", "named"),
     [
-        ("observation.history=3", "observation.history was 4, is now 3"),
+        ("observation.history=2", "observation.history was 3, is now 2"),
         ("actions.step.floor_ms=50", "actions.step.floor_ms was 20.0, is now 50.0"),
     ],
 )
@@ -145,5 +148,5 @@ def test_another_layout_is_refused_before_a_folder_is_claimed(ccpipe, recorded, 
 
 def test_a_teacher_that_observes_otherwise_is_refused(ccpipe, tmp_path):
     command = ("demonstrate", "--scheme", "policy", "--out", tmp_path / "a.npz")
-    status, _, errors = ccpipe(*command, "observation.history=3")
-    assert status == 2 and "observation.history was 4, is now 3" in errors
+    status, _, errors = ccpipe(*command, "observation.history=2")
+    assert status == 2 and "observation.history was 3, is now 2" in errors

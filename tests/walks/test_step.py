@@ -1,4 +1,4 @@
-"""Holds the numbers of docs/step.md to the controller."""
+"""Holds the numbers of docs/controller.md to the controller."""
 
 import math
 import re
@@ -13,7 +13,7 @@ from ccpipe.control.learned.observation import layout
 from ccpipe.control.spec import policy_choice
 from ccpipe.pipeline.config.compose import train_settings
 
-PAGE = Path(__file__).resolve().parents[2] / "docs" / "step.md"
+PAGE = Path(__file__).resolve().parents[2] / "docs" / "controller.md"
 PACKET_BYTES, SERVICE_US, RTT_US, WINDOW_PACKETS, END_US = 1200, 1000, 40_000, 50, 1_000_000
 
 

@@ -3,4 +3,12 @@
 defaults:
   - arm/ours
 actions:
-  rules: {slow_start: null, drain: null, probe: null, futile_cuts: null, nudge: null}
+  rules:
+    slow_start: null
+    second_look: null
+    backlog: null
+    ceiling: null
+    back_off: null
+    drain: null
+    probe: null
+    nudge: null

@@ -125,12 +125,15 @@ class StepRule(Settings):
     """A step lasts `rtts` times the minimum RTT, held between the floor and the ceiling.
 
     It goes on for as long again, and again, until it has had `min_events` ACKs or losses.
+    With `floor_packets`, packets pay for each decision: the floor is only the time that so many
+    take, if that is less, and a step goes on until a few have been acknowledged.
     """
 
     rtts: float = Field(gt=0, le=100)
     floor_ms: float = Field(ge=1, le=10_000)
     ceiling_ms: float = Field(ge=1, le=10_000)
     min_events: int = Field(default=0, ge=0, le=10**6)
+    floor_packets: int = Field(default=0, ge=0, le=10**6)
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -166,8 +169,6 @@ class Choice:
     # A scheme that gets the same events as a policy, but whose window binds nothing.
     teacher: "Choice | None" = None
     puts_throughput_first: bool = False
-    # Then the guard refuses no cut. A network that could rely on that would learn to cut always.
-    is_learning: bool = False
 
 
 def policy_choice(observation: Observation, actions: Actions) -> Choice:

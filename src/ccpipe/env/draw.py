@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from ccpipe.env import wide
-from ccpipe.env.settings import Families, Links
+from ccpipe.env.settings import Families, Links, within
 from ccpipe.scenario.model import Scenario
 
 FAMILIES = tuple(Families.model_fields)
-WIDE_FAMILIES = ("wide", "crowd", "rival")
+WIDE_FAMILIES = ("wide", "crowd", "rival", "site")
 # With those, seeds that differ only in these bits give links that are nearly the same.
 _NEIGHBOUR_BITS = 8
 # Beside those, the other families keep to these ranges.
@@ -50,7 +50,9 @@ def puts_throughput_first(links: Links, seed: int) -> bool:
 
 def families(links: Links) -> tuple[str, ...]:
     """Those that training's episodes belong to. Each job is a family."""
-    drawn = tuple(name for name in FAMILIES if links.families.has_wide or name not in WIDE_FAMILIES)
+    # A checkpoint has statistics for each, so a family that its run never had must not count.
+    absent = ("site",) * (not links.families.site) if links.families.has_wide else WIDE_FAMILIES
+    drawn = tuple(name for name in FAMILIES if name not in absent)
     return tuple(dict.fromkeys(job.family for job in links.find_jobs())) or drawn
 
 
@@ -72,7 +74,7 @@ def draw_scenario(links: Links, seed: int) -> Scenario:
         own = np.random.default_rng([seed, 0x0E16])
         return Scenario.model_validate(wide.draw_keys(links, family, random, own))
     if links.families.has_wide:
-        usual = {name: _within(getattr(links, name), *ends) for name, ends in _USUAL.items()}
+        usual = {name: within(getattr(links, name), *ends) for name, ends in _USUAL.items()}
         links = links.model_copy(update=usual)
     return Scenario.model_validate(_Draw(links, traces, family, random).keys)
 
@@ -81,10 +83,6 @@ def _link_random(links: Links, seed: int, stream: int) -> np.random.Generator:
     if links.families.has_wide and seed % 2:
         seed = seed >> _NEIGHBOUR_BITS << 1 | 1
     return np.random.default_rng([seed, stream])
-
-
-def _within(bounds: tuple[float, float], low: float, high: float) -> tuple[float, float]:
-    return min(max(low, bounds[0]), bounds[1]), min(max(high, bounds[0]), bounds[1])
 
 
 class _Draw:
@@ -110,7 +108,7 @@ class _Draw:
 
     def within(self, bounds: tuple[float, float], low: float, high: float) -> float:
         """Between `low` and `high`, as far as the settings' `bounds` allow."""
-        return self.between(*_within(bounds, low, high))
+        return self.between(*within(bounds, low, high))
 
     def happens(self, chance: float) -> bool:
         return self.random.random() < chance

@@ -62,7 +62,7 @@ class Episodes(Loop):
         self._links = settings.links
         choice = policy_choice(settings.observation, settings.actions)
         events = choice.events or (None if isinstance(settings.reward, Weights) else EventRule())
-        choice = replace(choice, events=events, teacher=teacher, is_learning=True)
+        choice = replace(choice, events=events, teacher=teacher)
         self._learner = Scheme("policy", choice)
         self.jobs = {family: job for job, family in enumerate(families(settings.links))}
         self.outcomes = np.zeros(paths, OUTCOME)

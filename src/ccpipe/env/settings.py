@@ -1,6 +1,6 @@
 """The settings of the environment: what a learner sees, does and earns, and on which links."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -29,6 +29,11 @@ Weight = Annotated[float, Field(ge=0)]
 JobIds = tuple[Annotated[int, Field(ge=0)], ...]
 
 
+def within(bounds: tuple[float, float], low: float, high: float) -> tuple[float, float]:
+    """From `low` to `high`, as far as `bounds` allow."""
+    return min(max(low, bounds[0]), bounds[1]), min(max(high, bounds[0]), bounds[1])
+
+
 class Families(Settings):
     steady: Weight
     poisson: Weight
@@ -42,10 +47,11 @@ class Families(Settings):
     wide: Weight = 0
     crowd: Weight = 0
     rival: Weight = 0
+    site: Weight = 0
 
     @property
     def has_wide(self) -> bool:
-        return bool(self.wide or self.crowd or self.rival)
+        return bool(self.wide or self.crowd or self.rival or self.site)
 
 
 class Links(Settings):
@@ -62,6 +68,8 @@ class Links(Settings):
     noise_chance: Chance
     late_chance: Chance
     throughput_chance: Chance = 0
+    # Of how seeds become links. A stored run keeps its own, so that its episodes can be run again.
+    version: Literal[1, 2] = 1
     # Of the families wide, crowd and rival: the policy's flows, and an episode's cost in packets.
     most_flows: int = Field(default=24, ge=1, le=48)
     episode_work: float = Field(default=250_000, gt=0)

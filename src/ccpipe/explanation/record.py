@@ -95,9 +95,11 @@ class Recorder:
         has_acted = self._flow["act_us"] == NEVER_US
         last = self._views["log_change"][0] if has_acted else math.nan
         calm_us = noted["calm_rtt_us"]
+        windows = columns["window_packets"] / noted["cwnd_gain"]
+        pull = self._flow["controller"]["policy"]["rules"]["backlog"]["pull"] * np.sqrt(windows)
         columns |= {
             "base_rtt_ms": np.where(calm_us > 0, calm_us / 1000, noted["base_rtt_us"] / 1000),
-            "wanted_factor": factor + added * noted["cwnd_gain"] / columns["window_packets"],
+            "wanted_factor": factor + (added + pull) / windows,
             "held": noted["cwnd_gain"],
             "probe_won": np.maximum(noted["probe_won"], 1),
             "slow_start": noted["slow_start"] > 0,

@@ -1,4 +1,4 @@
-"""A shard's pool of links on which the policy collapsed, or nearly, where a classic scheme didn't.
+"""A shard's pool of links on which the policy failed, or nearly, where a classic scheme didn't.
 
 That gap, and not a low score, marks a link as hard but solvable (Xia et al., SIGCOMM 2022).
 """
@@ -6,13 +6,14 @@ That gap, and not a low score, marks a link as hard but solvable (Xia et al., SI
 import numpy as np
 
 from ccpipe._jit.accelerate import Array
+from ccpipe.audit.verdicts import FAILURES
 from ccpipe.env.draw import neighbour, training_seed
 from ccpipe.learn.judging import judged
 from ccpipe.learn.settings import Search, TrainSettings
 from ccpipe.network.runtime.scheme import Scheme
 
-# About three fifths of what a reference delivers.
-_NEAR_COLLAPSE = 0.75
+# For a collapse, about three fifths of what a reference delivers.
+_NEAR_FAILURE = 0.75
 # No run has so many shards, so the search's seeds are its own.
 _FIRST_STREAM = 2**21
 
@@ -30,8 +31,8 @@ class HardLinks:
         found = found_before
         for number in range(tried, tried + self._search.links):
             seed = training_seed(*self._stream, number)
-            verdicts = judged(self._settings, scheme, seed, ["collapse"]).verdicts
-            if verdicts["collapse"].severity > _NEAR_COLLAPSE:
+            verdicts = judged(self._settings, scheme, seed, FAILURES).verdicts
+            if any(verdict.severity > _NEAR_FAILURE for verdict in verdicts.values()):
                 self._seeds[found % len(self._seeds)] = seed
                 found += 1
         self._counts[:] = tried + self._search.links, found

@@ -17,6 +17,7 @@ OUTCOME = record_type(
     dropped_bytes="f4",  # by the queue or the policer
     queue_ms="f4",  # the mean over the flow's packets that left the link
     seen=SEEN,  # what the sender measured; zeros under the `share` reward, which needs none of it
+    overruled="f4",  # how far the guard moved the answer that began it, as a logarithm
     # As the step ends:
     window_bytes="f4",
     queued_bytes="f4",
@@ -34,6 +35,7 @@ OUTCOME = record_type(
     mean_bytes_a_ms="f4",
     probe_excess_ms="f4",  # the probed base RTT, less twice the propagation delay
     puts_throughput_first="?",
+    has_messages="?",
     # The capacity that flows with little to send have left, over the `peers`. A flow that sent all
     # that it had, or that its receiver allowed, was due only what it got.
     due_bytes="f4",

@@ -91,6 +91,8 @@ def _measure_flow(path: Record, flows: Array, routes: Array, outcome: Record) ->
     outcome.window_bytes = controller.window.bytes
     outcome.seen = controller.policy.events.seen
     outcome.puts_throughput_first = controller.policy.step.puts_throughput_first
+    outcome.overruled = controller.policy.overruled
+    outcome.has_messages = flows[path.deciding].stream.has_messages
     outcome.rivals = count_rivals(path, flows, routes)
 
 
@@ -103,7 +105,7 @@ def _measure_step(
     if outcome.first:
         mark.time_us, mark.fair_bytes = route.at_start.time_us, route.at_start.fair_bytes
     outcome.duration_ms = max((time_us - mark.time_us) / 1000, 1.0)
-    outcome.fair_bytes = fair_bytes - mark.fair_bytes
+    outcome.fair_bytes = max(fair_bytes - mark.fair_bytes, 0.0)
     outcome.served_bytes = served_bytes - mark.served_bytes
     served_packets = counts.served_packets - mark.served_packets
     outcome.queue_ms = (counts.queue_sum_us - mark.queue_sum_us) / 1000 / max(served_packets, 1)

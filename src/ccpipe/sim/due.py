@@ -32,7 +32,8 @@ def measure(
             rivals += flows[slot].controller.kind != POLICY
     if outcome.first:
         mark.capacity_bytes, mark.light_bytes = own.at_start.capacity_bytes[hop], light_bytes
-    capacity_bytes = total_bytes - mark.capacity_bytes
+    # Part of a millisecond counts ahead of time, and an outage or a policer may take that back.
+    capacity_bytes = max(total_bytes - mark.capacity_bytes, 0.0)
     if not outcome.is_fine:  # a tiny queue is served once a millisecond
         capacity_bytes = min(capacity_bytes, outcome.buffer_bytes * outcome.duration_ms)
     left_bytes = capacity_bytes - (light_bytes - mark.light_bytes)

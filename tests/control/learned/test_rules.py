@@ -3,8 +3,6 @@
 `rules=1` is the control: release 0.1's rules, which are the guard alone.
 """
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -13,40 +11,24 @@ from ccpipe.control.bridge import Bridge, Feedback
 from ccpipe.control.learned import handlers, noise
 from ccpipe.control.learned.guard import bounded_window
 from ccpipe.control.learned.observation import layout
-from ccpipe.control.spec import Actions, policy_choice
 from ccpipe.errors import InputError
 from ccpipe.explanation.record import Recorder
-from ccpipe.network.runtime.scheme import Scheme
 from ccpipe.pipeline.config.compose import train_settings
-from ccpipe.policy.file import Policy
 from ccpipe.sim.run import simulate
+
+# Without today's floor and pull, a constant answer of 1 leaves the window as it is.
+RELEASE_0_2 = {"rules": 2, "step": {"rtts": 1, "floor_ms": 20, "ceiling_ms": 1000}}
 
 
 def record(*run):
     return Recorder(*run).by_decision()
 
 
-@pytest.fixture(scope="module")
-def always():
-    settings = train_settings([])
-
-    def make(factor, is_learning=False, **changes):
-        def decide(observations, states):
-            return np.tile(np.float32([factor, 0]), (len(observations), 1)), states
-
-        observation, actions = settings.observation, Actions(**dict(settings.actions) | changes)
-        policy = Policy({}, observation, actions, 0, None, decide)
-        choice = replace(policy_choice(observation, actions), is_learning=is_learning)
-        return Scheme("policy", choice, policy)
-
-    return make
-
-
 def test_slow_start_is_cubics_and_then_the_network_decides(link, always):
     short = link(50, 20, flows=[{"size_bytes": 150_000}], duration=2)
     ours, cubic = (simulate(short, each).flows[0].completion_ms for each in (always(0.5), "cubic"))
     assert ours == pytest.approx(cubic, rel=0.03)
-    series = simulate(link(50, 20, duration=2), always(0.5), series_ms=20).series
+    series = simulate(link(50, 20, duration=2), always(0.5, **RELEASE_0_2), series_ms=20).series
     bdp_packets = 50e6 * 0.042 / 9600
     windows = series["window_packets"][:35]  # later, probes raise it again
     assert 0.7 < windows.max() / bdp_packets < 2.5
@@ -108,7 +90,7 @@ def test_an_unused_window_is_kept_for_the_next_message(link, always):
 
 @pytest.mark.parametrize("packets", np.linspace(2.01, 2.5, 12).tolist())
 def test_a_drain_leaves_two_whole_packets(link, always, packets):
-    scheme = always(1.1, max_window_packets=packets)
+    scheme = always(1.1, max_window_packets=packets, **RELEASE_0_2)
     series = simulate(link(12, 20, duration=8, loss=0.05), scheme, series_ms=20).series
     assert 2 <= series["window_packets"].min() < 2.001
 
@@ -128,7 +110,9 @@ def test_probes_hold_up_a_window_that_the_network_lets_sink(link, always, troubl
 
 def test_probes_find_a_rate_that_has_risen_and_stop_at_it(link, always):
     steps = [{"at": 0, "factor": 0.05}, {"at": 3, "factor": 1}]
-    series = simulate(link(100, 20, duration=8, rate_steps=steps), always(1), series_ms=500).series
+    series = simulate(
+        link(100, 20, duration=8, rate_steps=steps), always(1, **RELEASE_0_2), series_ms=500
+    ).series
     bdp_packets = 100e6 * 0.042 / 9600
     assert (series["throughput_mbps"][10:] > 90).all()
     assert series["window_packets"][-1] < 1.5 * bdp_packets
@@ -137,7 +121,7 @@ def test_probes_find_a_rate_that_has_risen_and_stop_at_it(link, always):
 @pytest.mark.parametrize("queue_packets", [4, 400])
 def test_a_probe_of_a_full_link_is_not_kept(link, always, queue_packets):
     scenario = link(24, 20, duration=40, queue_size_packets=queue_packets)
-    series = simulate(scenario, always(1), series_ms=20).series
+    series = simulate(scenario, always(1, **RELEASE_0_2), series_ms=20).series
     early, late = (np.median(series["window_packets"][at : at + 200]) for at in (300, 1800))
     assert late == pytest.approx(early, rel=1e-12)  # a gain and its undoing may round
 
@@ -183,13 +167,15 @@ def test_only_an_rtt_that_turns_is_noise():
     assert size(np.random.default_rng(0).normal(0, 0.1, 2000)) == pytest.approx(0.06, rel=0.25)
 
 
-def test_cuts_under_jitter_are_refused_except_to_a_learner(link, always):
+def test_cuts_under_jitter_are_refused(link, always):
     scenario = link(20, 5, duration=30, queue_size_packets=400, downlink={"jitter_ms": 30})
-    deployed, learning = (
-        simulate(scenario, always(0.98, is_learning)).metrics.utilisation
-        for is_learning in (False, True)
+    refusing = always(0.98, **RELEASE_0_2)
+    rules = refusing.choice.actions.rules.model_copy(update={"futile_cuts": None})
+    held, free = (
+        simulate(scenario, each).metrics.utilisation
+        for each in (refusing, always(0.98, **RELEASE_0_2 | {"rules": rules}))
     )
-    assert deployed > max(0.5, 2 * learning)
+    assert held > max(0.5, 2 * free)
 
 
 @pytest.mark.parametrize(
@@ -197,7 +183,7 @@ def test_cuts_under_jitter_are_refused_except_to_a_learner(link, always):
     [(50e3, 0.1, 0, 20), (48e3, 0.1, 0, 18), (50e3, 0.5, 0, 18), (50e3, 0.1, 1, 18)],
 )
 def test_a_cut_is_refused_where_drains_leave_the_delay(always, calm_us, response, lost, expected):
-    assert bounded(always(1), 20, 18, (calm_us, 40e3, response), lost=lost) == expected
+    assert bounded(always(1, rules=2), 20, 18, (calm_us, 40e3, response), lost=lost) == expected
 
 
 def test_a_cut_of_the_flows_own_queue_stands(link, always):
@@ -219,7 +205,7 @@ def test_a_window_that_sinks_under_a_longer_path_brings_a_drain(link, always):
 @pytest.mark.parametrize(("long_lost", "lost", "expected"), [(1, 1, 4), (0.5, 1, 6), (1, 0, 6)])
 def test_lasting_loss_shrinks_even_a_small_window(always, long_lost, lost, expected):
     summary = {"long_acked": 4, "long_lost": long_lost, "acked": 3, "lost": lost}
-    assert bounded(always(1), 5, 6, **summary) == pytest.approx(expected)
+    assert bounded(always(1, rules=2), 5, 6, **summary) == pytest.approx(expected)
 
 
 def test_a_setting_reaches_the_controller(link, always):
@@ -248,7 +234,8 @@ def test_only_earlier_releases_policies_cap_the_first_window(link, release_polic
 
 def test_a_mechanism_that_is_null_is_off(link, always):
     def peak(*names):
-        rules = train_settings([f"actions.rules.{name}=null" for name in names]).actions.rules
+        off = [f"actions.rules.{name}=null" for name in ("backlog", *names)]
+        rules = train_settings(off).actions.rules
         run = simulate(link(50, 20, duration=3), always(1, rules=rules), series_ms=20)
         return run.series["window_packets"].max()
 
@@ -289,7 +276,7 @@ def test_a_dead_link_gets_ever_fewer_packets(link, always):
 
 @pytest.mark.parametrize(("rules", "expected_ms"), [(1, [20, 40, 60, 80, 100]), (2, [20, 60, 80])])
 def test_a_step_outlasts_a_gap_of_under_two_rtts(always, rules, expected_ms):
-    scheme, ends_ms = always(1, rules=rules), []
+    scheme, ends_ms = always(1, **RELEASE_0_2 | {"rules": rules}), []
     bridge, features = Bridge(scheme.choice, 1200), layout(scheme.policy.observation)
     bridge.start(0, 20_000)
     first, _ = (bridge.on_sent(0, 1200) for _ in range(2))

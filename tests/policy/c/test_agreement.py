@@ -15,6 +15,7 @@ from ccpipe.control.learned.observation import layout
 from ccpipe.control.signals import NEVER_US
 from ccpipe.control.spec import policy_choice
 from ccpipe.network.runtime.scheme import SHIPPED_POLICY
+from ccpipe.pipeline.config.compose import train_settings
 from ccpipe.policy.file import load_policy, read_policy
 
 Look = collections.namedtuple(
@@ -33,6 +34,8 @@ OF_MECHANISMS = {
 }
 # A wild policy never settles for long enough to probe, so these have their own test.
 OF_PROBES = ("probing", "probe_waste")
+# These move only under today's rules, or on a shorter path than these.
+OF_TODAY = ("since_pause", "short_path", "rtt_noise", "usual_loss", "ceiling_use")
 OTHER_ACTIONS = {
     "step": {"rtts": 0.75, "floor_ms": 5, "ceiling_ms": 100, "min_events": 3},
     "max_window_packets": 40,
@@ -117,7 +120,10 @@ class Pair:
 
     def compare_answers(self):
         bridge, seen = self.bridge, look(self.c)
-        assert seen.window == pytest.approx(bridge.window_bytes, rel=1e-4, abs=1)
+        # The C is told the smoothed RTT in whole microseconds, and a ceiling sets the window by it.
+        has_ceiling = bridge.controller["policy"]["rules"]["ceiling"]["enabled"]
+        rounding = has_ceiling / bridge.controller["signals"]["rtt"]["min_us"]
+        assert seen.window == pytest.approx(bridge.window_bytes, rel=1e-4 + rounding, abs=1)
         assert seen.pacing == pytest.approx(1e6 / bridge.us_per_byte, rel=1e-3, abs=1)
 
 
@@ -187,7 +193,7 @@ def test_features_guard_and_pacing_follow_python(
     for name, expected, found in zip(names, ours, in_c, strict=True):
         if name == "aim":
             assert (found == is_aimed).all()
-        elif name not in OF_PROBES and (rules == 2 or name not in OF_MECHANISMS):
+        elif name not in (*OF_PROBES, *OF_TODAY) and (rules == 2 or name not in OF_MECHANISMS):
             assert np.ptp(expected) > 0.3, f"these paths hardly move {name}"
         assert np.abs(found - expected).max() < 1e-3, name
     assert sum(run.pauses for run in runs) > 0
@@ -195,6 +201,17 @@ def test_features_guard_and_pacing_follow_python(
     assert look(library).overrides == runs[-1].bridge.controller["policy"]["overrides"]
     if not policy.actions.max_window_packets:  # the policy's own largest window is no override
         assert look(library).overrides == runs[-1].overrides
+
+
+def test_todays_rules_follow_python(random_policy, probe):
+    names = [*OF_TODAY, "last_change", "tempered_window", "excess_mean", "excess_last"]
+    actions = train_settings([]).actions.model_dump(mode="json")
+    path = random_policy(rules=actions["rules"], step=actions["step"], names=names)
+    policy, library = load_policy(path), probe(path)
+    runs = [run_path(library, policy, seed, False) for seed in range(12)]
+    ours, in_c = np.array([each for run in runs for each in run.observed]).transpose(1, 2, 0)
+    assert np.abs(ours - in_c).max() < 1e-3
+    assert (np.ptp(ours[: len(names)], axis=1) > 0.15).all()
 
 
 def test_probes_follow_python(random_policy, probe):
@@ -289,14 +306,16 @@ def test_after_a_back_off_a_greedy_network_gets_cubics_window(random_policy, pro
     library.take_over(0, PACKET_BYTES, 100_000, 1000 * PACKET_BYTES, True)
     library.on_marks(0, PACKET_BYTES)
     assert look(library).window == 700 * PACKET_BYTES
-    for now_us in range(100_000, 15_000_001, 100_000):
+    for now_us in range(100_000, 4_000_001, 100_000):
         flight = int(look(library).window)
         library.on_sent(now_us, flight, flight, 0)
         library.on_rtt(now_us, 100_000, 0, 100_000)
         library.on_sampled_ack(now_us, flight, flight, flight, 100_000, False)
         library.on_time(now_us)
         cubic = 1000 + 0.4 * (now_us / 1e6 - 750 ** (1 / 3)) ** 3
-        assert look(library).window / PACKET_BYTES == pytest.approx(cubic, rel=1e-3)
+        if now_us < 3_200_000:
+            assert look(library).window / PACKET_BYTES == pytest.approx(cubic, rel=1e-3)
+    assert look(library).window / PACKET_BYTES > 2 * cubic  # the bound lasts 32 round trips
 
 
 def test_a_delayed_ack_is_flagged_alone_and_its_sample_counts(random_policy, probe):

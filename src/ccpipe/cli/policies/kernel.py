@@ -40,7 +40,7 @@ of a program:
                     their number and mean cost
   decisions_at_min_window
                     those that left two packets, outside slow start, drains and probes
-  guard_cuts        those in which the guard shrank the window more than was asked
+  guard_cuts        decisions in which the rules shrank the window more than was asked
   guard_overrides   those in which it changed anything, which is mostly harmless
 
 of its two groups, policy and cubic, from a connection's handshake to its end or a stop:

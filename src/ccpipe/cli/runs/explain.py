@@ -22,8 +22,8 @@ scheme it has one about every half RTT, up to 20,000.
   window_packets, in_flight_packets, pacing_mbps
                         as they stand before the decision
   wanted_factor, factor, guarded
-                        the change that the network asks for, the one that is made, and
-                        whether the guard made them differ
+                        the change that the network asks for, with the pull towards equal
+                        shares; the one that is made; and whether the rules made them differ
   slow_start, held, probe_won
                         whether slow start sets the window, the share of it that the
                         last step could use, and the factor that a probe adds

@@ -16,6 +16,8 @@ from ccpipe._jit.accelerate import Record, compiled, inlined, record_type
 _RESPONSE_WEIGHT, _VARIATION_WEIGHT, _MAX_RESPONSE = 1 / 2, 1 / 4, 1.5
 # Enough to take the shortest period that the settings allow to the longest.
 _MAX_DOUBLINGS = 24
+# For so many steps after it last had nothing to send, a sender counts as one of messages.
+_PAUSE_STEPS = 50
 
 STEADY, DRAINING, WATCHING = range(3)
 
@@ -56,6 +58,11 @@ def update(calm: Record, rules: Record, now_us: int, mean_rtt_us: float) -> None
 
 
 @inlined
+def has_paused(step: Record) -> bool:
+    return step.steps_since_pause < _PAUSE_STEPS
+
+
+@inlined
 def round_us(mean_rtt_us: float, step_us: int) -> int:
     """Half a step short of an RTT, since steps end only now and then."""
     return int(max(mean_rtt_us - step_us / 2, step_us / 2))
@@ -71,6 +78,8 @@ def advance(step: Record, rules: Record, now_us: int, step_us: int) -> None:
         is_high = mean_rtt_us > drain.high_rtts * max(calm.rtt_us, calm.before_rtt_us)
         calm.high_steps = calm.high_steps + 1 if is_high else 0
         is_due = now_us >= calm.calmest_us + _period_us(drain, step_us)
+        if rules.backlog.enabled and has_paused(step):  # the pause has drained its queue
+            is_due = False
         if is_due or calm.high_steps >= drain.high_steps or is_cut_in_vain:
             calm.phase, calm.high_steps = DRAINING, 0
             calm.cwnd_gain = max(drain.cwnd_gain * calm.rtt_us / mean_rtt_us, drain.min_cwnd_gain)

@@ -3,6 +3,7 @@
 import math
 
 from ccpipe._jit.accelerate import Record, compiled
+from ccpipe.control.learned import backlog
 from ccpipe.control.learned.probe import RESTING
 from ccpipe.control.learned.step import calm_rtt_us, is_window_idle
 from ccpipe.control.signals import MIN_WINDOW_PACKETS
@@ -38,6 +39,8 @@ def bounded_window(step: Record, rules: Record, window: float, wanted: float) ->
     guard, least_rtt_us = rules.guard, step.calm.least_rtt_us
     if not math.isfinite(wanted):
         wanted = window / 2
+    if rules.backlog.enabled:
+        wanted = max(wanted, backlog.min_packets(step, rules, window))
     is_climbing = step.probe.phase != RESTING and step.probe.follows_win
     if is_climbing or (rules.futile_cuts.enabled and _is_cut_futile(step, rules)):
         wanted = max(wanted, window)

@@ -10,9 +10,21 @@ from ccpipe._jit.accelerate import Record, compiled, record_type
 # The span is that of the long best rate. A larger turn is a change of path, and not noise.
 SPAN_STEPS = 100
 MAX_TURN = 0.5
+# The band is about two standard deviations wide, and never less than a hundredth.
+_LEAST_BAND, _BAND_SIZES = 1.01, 3
 
-# `move` and `size` are of the RTT's logarithm. `size` is about 0.6 standard deviations.
-NOISE = record_type(last_rtt_us="f8", move="f8", size="f8", steps="i8")
+NOISE = record_type(
+    last_rtt_us="f8",
+    move="f8",  # this and `size` are of the RTT's logarithm
+    size="f8",  # about 0.6 standard deviations
+    band="f8",  # an RTT within this factor of the calm one shows no queue
+    steps="i8",
+)
+
+
+@compiled
+def start(noise: Record) -> None:
+    noise.band = _LEAST_BAND
 
 
 @compiled
@@ -23,4 +35,5 @@ def update(noise: Record, mean_rtt_us: float, is_undisturbed: bool) -> None:
         noise.steps = min(noise.steps + 1, SPAN_STEPS)
         turn = min(abs(move), abs(noise.move), MAX_TURN) if move * noise.move < 0 else 0.0
         noise.size += (turn - noise.size) / noise.steps
+        noise.band = _LEAST_BAND + _BAND_SIZES * noise.size
     noise.last_rtt_us, noise.move = mean_rtt_us, move

@@ -40,6 +40,18 @@ class LastingLoss(Settings):
     packets: Amount
 
 
+class Ceiling(Settings):
+    share: Annotated[float, Field(ge=0, le=0.1)]
+    margin: Annotated[float, Field(ge=0, le=4)]
+    steps: Gain
+
+
+class Backlog(Settings):
+    packets: Annotated[float, Field(ge=0, le=100)]
+    pull: Annotated[float, Field(ge=0, le=100)]
+    pause_rtts: Annotated[float, Field(ge=0, le=100)]
+
+
 class BackOff(Settings):
     beta: Annotated[float, Field(ge=0.01, le=0.99)]
 
@@ -51,6 +63,10 @@ class FirstWindow(Settings):
 class SlowStart(Settings):
     exit_rtts: Gain
     exit_slack_us: Microseconds
+
+
+class SecondLook(Settings):
+    smoothed_share: Share
 
 
 class Calm(Settings):
@@ -107,8 +123,8 @@ class Nudge(Settings):
 
 # What each mechanism reads of another.
 _NEEDS = {
-    **dict.fromkeys(("drain", "probe", "futile_cuts", "app_limited"), "calm"),
-    "nudge": "stall",
+    **dict.fromkeys(("drain", "probe", "futile_cuts", "app_limited", "ceiling", "backlog"), "calm"),
+    **dict.fromkeys(("nudge", "second_look"), "stall"),
 }
 
 
@@ -116,9 +132,12 @@ class Rules(Settings):
     guard: Guard
     heavy_loss: HeavyLoss | None = None
     lasting_loss: LastingLoss | None = None
+    ceiling: Ceiling | None = None
+    backlog: Backlog | None = None
     back_off: BackOff | None = None
     first_window: FirstWindow | None = None
     slow_start: SlowStart | None = None
+    second_look: SecondLook | None = None
     calm: Calm | None = None
     drain: Drain | None = None
     probe: Probe | None = None

@@ -19,15 +19,26 @@ def _patience_us(rules: Record, rtt_us: float) -> float:
 
 
 @inlined
-def pace(step: Record, rules: Record, window: Record, signals: Record) -> None:
-    """Sets a rate while the smoothed RTT is stale. With none, the pacer goes by that RTT."""
+def judged_rtt_us(state: Record, signals: Record) -> float:
+    """An ACK's RTT, or the path's if its packet sat out a stall or the receiver held it back."""
+    rtt_us, calm_us = signals.rtt.adjusted_us, _calm_or_handshake_us(state.step)
+    if signals.now_us - state.heard_us > _patience_us(state.rules, calm_us):
+        state.stalled_until_us = signals.now_us
+    state.heard_us = signals.now_us
+    is_odd = signals.ack_is_delayed or signals.now_us - state.stalled_until_us < rtt_us
+    return min(rtt_us, calm_us) if is_odd else rtt_us
+
+
+@inlined
+def pacing_rate(step: Record, rules: Record, window: Record, signals: Record) -> float:
+    """0 unless the smoothed RTT is stale. The pacer then goes by that RTT."""
     if not rules.stall.enabled:
-        return
+        return 0.0
     rtt, calm_us = signals.rtt, _calm_or_handshake_us(step)
     max_us = _patience_us(rules, min(rtt.latest_us, calm_us))
     max_us = min(max_us, rules.stall.pacing_rtts * max(rtt.latest_us, calm_us))
     gain = pacer.SLOW_START_GAIN if window.slow_start else pacer.GAIN
-    window.pacing_rate = gain * window.bytes / max_us if rtt.smoothed_us > max_us else 0.0
+    return gain * window.bytes / max_us if rtt.smoothed_us > max_us else 0.0
 
 
 @compiled

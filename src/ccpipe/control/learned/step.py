@@ -4,7 +4,7 @@ import math
 
 from ccpipe._jit.accelerate import Record, compiled, inlined, record_type
 from ccpipe.control.filters import EXTREME, windowed_max, windowed_min
-from ccpipe.control.learned import calm, noise, probe
+from ccpipe.control.learned import calm, ceiling, noise, probe
 
 # These define the features, so they are no settings: to change one, raise those features' versions.
 # The best rate spans a little more than BBR's ten rounds. The other spans were chosen by trial.
@@ -29,6 +29,9 @@ TALLY = record_type(
     largest_ack_bytes="i8",
     peak_in_flight_bytes="i8",
     last_ack_us="i8",
+    last_rtt_us="f8",  # as `stall` judged it
+    has_paused="?",
+    first_bytes="i8",  # the connection's first window
 )
 # Sizes are in packets, and rates in packets a microsecond. RTTs carry over a step with no ACK.
 STEP = record_type(
@@ -73,6 +76,7 @@ STEP = record_type(
     puts_throughput_first="?",
     is_unused="?",
     recent_unused="f8",
+    steps_since_pause="f8",  # since the sender last had nothing to send
     recent_excess="f8",  # queueing delay over the calm RTT
     recent_spread="f8",
     noise=noise.NOISE,
@@ -80,6 +84,8 @@ STEP = record_type(
     ended_phase="i8",  # the drain's, during the step
     probe=probe.PROBE,
     was_probing="?",  # during the step
+    ceiling=ceiling.CEILING,
+    ceiling_rate="f8",  # 0 while there is none
     cwnd_gain="f8",  # what the sender may use, over `window`
 )
 
@@ -87,6 +93,24 @@ STEP = record_type(
 @inlined
 def calm_rtt_us(step: Record) -> float:
     return step.calm.rtt_us if step.calm.rtt_us else step.base_rtt_us
+
+
+@inlined
+def calm_or_least_us(step: Record, signals: Record) -> float:
+    """As `calm_rtt_us`, but also before the first step has ended."""
+    return step.calm.rtt_us if step.calm.rtt_us else signals.rtt.min_us
+
+
+@inlined
+def empty_rtt_us(step: Record) -> float:
+    """The longest RTT that shows no queue at all, not even another flow's."""
+    return step.noise.band * step.calm.least_rtt_us if step.calm.rtt_us else math.inf
+
+
+@inlined
+def standing_rtt_us(step: Record) -> float:
+    """A standing queue raises the least RTT too, where jitter and bursts raise only the mean."""
+    return (step.min_rtt_us + step.mean_rtt_us) / 2
 
 
 @inlined
@@ -103,7 +127,7 @@ def begin(tally: Record, rules: Record, step: Record, signals: Record) -> int:
     tally.acked_bytes = tally.lost_bytes = tally.largest_ack_bytes = 0
     tally.acks = tally.peak_in_flight_bytes = 0
     tally.rtt_sum = tally.rate_sum = 0.0
-    tally.min_rtt_us = 1e18
+    tally.min_rtt_us, tally.has_paused = 1e18, False
     if signals.delivered_bytes == 0:
         tally.last_ack_us = signals.now_us
     return signals.now_us + length_us(rules, step, signals)
@@ -111,18 +135,27 @@ def begin(tally: Record, rules: Record, step: Record, signals: Record) -> int:
 
 @inlined
 def length_us(rules: Record, step: Record, signals: Record) -> int:
-    rule = rules.step
-    rtt_us = step.calm.rtt_us if step.calm.rtt_us else signals.rtt.min_us
-    return int(min(max(rule.rtts * rtt_us, rule.floor_ms * 1000), rule.ceiling_ms * 1000))
+    rule, floor_us = rules.step, rules.step.floor_ms * 1000
+    if rule.floor_packets:
+        carrying_us = rule.floor_packets / step.long_best_rate if step.long_best_rate else 1.0
+        # In a silence the steps grow again, as no packets pay for them.
+        floor_us = min(floor_us, max(carrying_us, step.silence_us, 1.0))
+    return int(
+        min(max(rule.rtts * calm_or_least_us(step, signals), floor_us), rule.ceiling_ms * 1000)
+    )
 
 
 @inlined
-def count_ack(tally: Record, signals: Record) -> None:
+def count_ack(tally: Record, signals: Record, rtt_us: float) -> None:
     tally.acks += 1
+    tally.last_rtt_us = rtt_us
+    # Linux calls every first flight limited, and a QUIC handshake is too.
+    is_past_first = signals.delivered_bytes > tally.first_bytes + signals.packet_bytes
+    tally.has_paused |= signals.app_limited and is_past_first
     tally.acked_bytes += signals.acked_bytes
-    tally.rtt_sum += signals.rtt.adjusted_us * (signals.acked_bytes / _RTT_UNIT_BYTES)
+    tally.rtt_sum += rtt_us * (signals.acked_bytes / _RTT_UNIT_BYTES)
     tally.rate_sum += signals.delivery_rate * (signals.acked_bytes / _RATE_UNIT_BYTES)
-    tally.min_rtt_us = min(tally.min_rtt_us, signals.rtt.adjusted_us)
+    tally.min_rtt_us = min(tally.min_rtt_us, rtt_us)
     tally.largest_ack_bytes = max(tally.largest_ack_bytes, signals.acked_bytes)
     tally.peak_in_flight_bytes = max(tally.peak_in_flight_bytes, signals.prior_in_flight_bytes)
     tally.last_ack_us = signals.now_us
@@ -141,7 +174,8 @@ def summarise(step: Record, tally: Record, rules: Record, window: Record, signal
     step.silence_us = signals.now_us - tally.last_ack_us
     step.base_rtt_us = signals.rtt.min_us
     step.previous_rtt_us = step.last_rtt_us if step.number > 1 else step.base_rtt_us
-    step.last_rtt_us = signals.rtt.adjusted_us
+    is_judged = rules.second_look.enabled and tally.last_rtt_us > 0
+    step.last_rtt_us = tally.last_rtt_us if is_judged else signals.rtt.adjusted_us
     step.rate = 0
     if step.acked > 0:
         step.mean_rtt_us = tally.rtt_sum / (tally.acked_bytes / _RTT_UNIT_BYTES)
@@ -152,11 +186,14 @@ def summarise(step: Record, tally: Record, rules: Record, window: Record, signal
     if rules.app_limited.enabled:
         step.is_unused = is_window_idle(step) and signals.app_limited and step.lost == 0
         step.recent_unused += (step.is_unused - step.recent_unused) * RECENT
+    step.steps_since_pause = 0 if tally.has_paused else step.steps_since_pause + 1
     step.ended_phase = step.calm.phase
     step.was_probing = step.probe.phase != probe.RESTING
     step.probe.won = 1
     if rules.calm.enabled and step.acked > 0:
         _follow_path(step, rules, window, signals)
+    if rules.ceiling.enabled:
+        ceiling.end_step(step, rules.ceiling, signals)
     _remember(step)
 
 

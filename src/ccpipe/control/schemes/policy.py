@@ -7,9 +7,19 @@ from ccpipe.control.learned.handlers import (
     on_ecn,
     on_loss,
     on_sent,
+    on_spurious_loss,
     start,
 )
 
-__all__ = ["STATE", "configure", "on_ack", "on_ecn", "on_loss", "on_sent", "start"]
+__all__ = [
+    "STATE",
+    "configure",
+    "on_ack",
+    "on_ecn",
+    "on_loss",
+    "on_sent",
+    "on_spurious_loss",
+    "start",
+]
 
 ALWAYS_PACED = True

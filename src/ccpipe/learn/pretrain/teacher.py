@@ -62,7 +62,8 @@ def record(
     def choose(agent: Agent) -> Array:
         row = next(rows)
         window_packets, wanted_packets = teacher.windows()
-        results = (window_packets * changes[:, 0] + changes[:, 1]).clip(MIN_WINDOW_PACKETS)
+        pulled = changes[:, 1] + teacher.pull * np.sqrt(window_packets)
+        results = (window_packets * changes[:, 0] + pulled).clip(MIN_WINDOW_PACKETS)
         # Of choices that give the same window, as at its floor, the gentlest is taken.
         misses = abs(np.log(results / wanted_packets.clip(MIN_WINDOW_PACKETS)))
         misses += 1e-6 * abs(window_packets * (changes[:, 0] - 1) + changes[:, 1]) / window_packets
@@ -83,6 +84,7 @@ def record(
 class _Teacher:
     def __init__(self, settings: TrainSettings, scheme: Scheme, paths: int) -> None:
         self._scheme, self._begun = scheme, 0
+        self.pull = backlog.pull if (backlog := settings.actions.rules.backlog) else 0.0
         beside = None if scheme.choice.name in ("policy", "oracle") else scheme.choice
         state_size = scheme.policy.state_size if scheme.policy else 0
         self.episodes = Episodes(settings, paths, teacher=beside, state_size=state_size)
@@ -104,6 +106,7 @@ class _Teacher:
         if policy := self._scheme.policy:
             changes = episodes.agent.decide(policy.decide)
             wanted_packets = window_packets * changes[:, 0] + changes[:, 1]
+            wanted_packets += self.pull * np.sqrt(window_packets)
         elif self._scheme.choice.name == "oracle":
             bytes_a_ms = np.minimum(outcomes["coming_bytes_a_ms"], passable_bytes_a_ms(outcomes))
             share_bytes = bytes_a_ms / np.maximum(outcomes["flows"], 1) * base_rtt_ms(outcomes)

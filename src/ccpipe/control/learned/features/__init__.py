@@ -63,6 +63,11 @@ BUILT_IN = {
     "probing": ("calm", ADDED),
     "probe_waste": ("calm", ADDED),
     "window_to_path": ("calm", ADDED),
+    "since_pause": ("window", ADDED),
+    "short_path": ("calm", ADDED),
+    "rtt_noise": ("calm", ADDED),
+    "usual_loss": ("loss", ADDED),
+    "ceiling_use": ("loss", ADDED),
 }
 
 

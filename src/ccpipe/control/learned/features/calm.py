@@ -50,6 +50,17 @@ def calm_rtt(step: Record) -> float:
 
 
 @inlined
+def short_path(step: Record) -> float:
+    """Over 0 under an RTT of 4 ms, near which `calm_rtt` stops falling."""
+    return max(log_ratio(2e3, calm_rtt_us(step) / 2), 0.0)
+
+
+@inlined
+def rtt_noise(step: Record) -> float:
+    return queue_scale(4 * step.noise.size)
+
+
+@inlined
 def calm_rise(step: Record) -> float:
     """Stays up if the path has grown longer, or another flow keeps a queue."""
     return queue_scale((step.calm.rtt_us + 1) / (step.calm.least_rtt_us + 1) - 1)

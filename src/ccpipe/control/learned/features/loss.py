@@ -28,6 +28,19 @@ def loss_long(step: Record) -> float:
 
 
 @inlined
+def usual_loss(step: Record) -> float:
+    return _loss_scale(step.ceiling.usual_loss, 1 - step.ceiling.usual_loss)
+
+
+@inlined
+def ceiling_use(step: Record) -> float:
+    """Over 0 once the window would send faster than the ceiling allows."""
+    if step.ceiling_rate == 0:
+        return -1.0
+    return max(2 * log_ratio(step.window / step.mean_rtt_us, step.ceiling_rate), -1.0)
+
+
+@inlined
 def since_loss(step: Record) -> float:
     return math.log1p(min(step.steps_since_loss, 100.0)) / 2 - 1
 

@@ -56,5 +56,11 @@ def unused(step: Record) -> float:
 
 
 @inlined
+def since_pause(step: Record) -> float:
+    """A sender that has had nothing to send cares for how soon its messages arrive."""
+    return 3 - math.log1p(min(step.steps_since_pause, 400.0)) / 2
+
+
+@inlined
 def aim(step: Record) -> float:
     return 1.0 if step.puts_throughput_first else 0.0

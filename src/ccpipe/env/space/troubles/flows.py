@@ -12,6 +12,7 @@ RIVALS = ("cubic", "bbr3", "bbr", "newreno")
 SEQUENCE_ROUNDS = 12
 _SMALL_BYTES = 1000
 _MOST_SHORT_FLOWS = 150
+_MOST_WINDOW_BYTES = 2 * 10**9  # a scenario takes no larger one
 
 
 @troubles.new(
@@ -196,6 +197,7 @@ def tcp(draft: Draft) -> str:
 def receive_window(draft: Draft, bdp: float) -> str:
     least_bytes = max(16_000, 10 * draft.packet_bytes)
     size_bytes = round(rounded(max(bdp * draft.bytes_a_s * draft.delay_ms / 500, least_bytes), 2))
+    size_bytes = min(size_bytes, _MOST_WINDOW_BYTES)
     draft.keys["receive_window"] = size_bytes
     return f"the receiver's window is {size_bytes / 1000:g} kB"
 

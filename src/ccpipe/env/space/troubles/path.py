@@ -6,6 +6,7 @@ from ccpipe.traces.trace import MAX_RATE_MBPS
 
 troubles = Troubles()
 _LEAST_ACK_MBPS = 0.1
+_LEAST_BURST_MS = 0.1  # a scenario takes no shorter one
 _LOSS = Range(0.0001, 0.15, plain=0.0001)
 _CHANGES = Range(2, 16, plain=1, optional=True, whole=True)
 
@@ -29,7 +30,7 @@ def loss(draft: Draft, share: float, burst_packets: float) -> str:
 
 @troubles.new(0.05, excludes="loss", share=_LOSS, length_ms=Range(2, 200, plain=2))
 def loss_bursts(draft: Draft, share: float, length_ms: float) -> str:
-    length_ms = draft.short(length_ms)
+    length_ms = max(draft.short(length_ms), _LEAST_BURST_MS)
     draft.uplink.update(loss=share, loss_burst_ms=length_ms)
     return f"{percent(share)} of packets are lost, in bursts of {length_ms:g} ms"
 

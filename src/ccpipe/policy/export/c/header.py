@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ccpipe.control import pacer, signals
-from ccpipe.control.learned import calm, handlers, probe, stall
+from ccpipe.control.learned import calm, handlers, probe
 from ccpipe.control.learned.observation import feature_function
 from ccpipe.control.learned.rules import BackOff
 from ccpipe.control.learned.step import STEP
@@ -50,7 +50,7 @@ def header(contents: Contents, puts_throughput_first: bool = False) -> str:
         )
     plan, program = layers.Plan(network), _controller(observation, contents.actions)
     sha256 = contents.metadata["weights_sha256"]
-    settings = _settings(sha256, contents.actions, puts_throughput_first)
+    settings = _settings(sha256, contents, puts_throughput_first)
     generated = {
         "policy.h": "\n".join((settings, plan.tables())),
         "layers.h": "\n".join((_observer(observation, program), plan.program())),
@@ -71,12 +71,20 @@ def _controller(observation: Features, actions: Actions) -> Program:
     structs = {"state": handlers.STATE, "window": window, "signals": heard, "pacer": pacer.PACER}
     # A filter's clock counts steps, which may pass the range of a real.
     program = Program(structs, [state["rules"], state["events"]], ["bucket_start"])
-    for name in ("start", "on_sent", "on_ack", "on_loss", "on_ecn", "end_step"):
+    for name in (
+        "start",
+        "on_sent",
+        "on_ack",
+        "on_loss",
+        "on_ecn",
+        "on_spurious_loss",
+        "end_step",
+        "pace",
+    ):
         program.add(getattr(handlers, name), handlers.STATE, window, heard)
     program.add(handlers.on_first_rtt, handlers.STATE, heard)
     program.add(handlers.prolong, handlers.STATE, heard, Kind.WHOLE)
     program.add(handlers.act, handlers.STATE, window, heard, Kind.REAL, Kind.REAL)
-    program.add(stall.pace, STEP, handlers.RULES, window, heard)
     program.add(pacer.set_rate, pacer.PACER, window, heard)
     return program
 
@@ -85,13 +93,15 @@ def _real(value: Value) -> str:
     return code_as(Kind.REAL, value)
 
 
-def _settings(weights_sha256: str, actions: Actions, puts_throughput_first: bool) -> str:
+def _settings(weights_sha256: str, contents: Contents, puts_throughput_first: bool) -> str:
+    actions = contents.actions
     values = {
         "WEIGHTS_SHA256": f'"{weights_sha256}"',
         "PUTS_THROUGHPUT_FIRST": int(puts_throughput_first),
         "INITIAL_WINDOW": signals.INITIAL_WINDOW_PACKETS,
         "DRAINING": calm.DRAINING,
         "PROBING": probe.PROBING,
+        "IS_RECURRENT": int(contents.state_size > 0),
         "CHOICES": len(actions.choices),
         "PICKS_MEAN": int(actions.pick == "mean"),
     }

@@ -104,6 +104,8 @@ CP_INLINE void ccpipe_on_packet_size(struct ccpipe *flow, uint32_t packet_bytes)
 /* Any event may change these. */
 CP_INLINE uint32_t ccpipe_window_bytes(const struct ccpipe *flow);
 CP_INLINE uint64_t ccpipe_pacing_bytes_per_s(const struct ccpipe *flow);
+/* For a stack that paces by its window: one that sends no faster than that rate. */
+CP_INLINE uint32_t ccpipe_paced_window_bytes(const struct ccpipe *flow);
 /* From the last event until `ccpipe_on_time` has work. CCPIPE_NEVER while the flow is idle. */
 CP_INLINE uint32_t ccpipe_wait_us(const struct ccpipe *flow);
 /* For monitoring. The calm RTT is the path's, without the flow's own queue, and the rate is the
@@ -115,8 +117,8 @@ CP_INLINE uint64_t ccpipe_best_bytes_per_s(const struct ccpipe *flow);
 /* Since the start: decisions, and those in which the guard overrode the network. */
 CP_INLINE uint64_t ccpipe_decisions(const struct ccpipe *flow);
 CP_INLINE uint64_t ccpipe_overrides(const struct ccpipe *flow);
-/* Most overrides only refuse a small change. In these, the guard shrank the window, and by more
- * than the network asked: the flow met heavy loss, or held far more than its path. */
+/* Most overrides only refuse a small change. In these decisions, the rules shrank the window by
+ * more than the network asked: the flow met losses or marks, or held far more than its path. */
 CP_INLINE uint64_t ccpipe_guard_cuts(const struct ccpipe *flow);
 
 #include "fixed.h"

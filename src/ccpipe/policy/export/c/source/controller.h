@@ -38,7 +38,7 @@ CP_APART int cp_answer(struct ccpipe *flow) {
 /* For a change that no handler makes. */
 CP_INLINE void cp_set_window(struct ccpipe *flow, cp_real bytes) {
     flow->window.bytes = cp_max(bytes, CP_WHOLE(flow->signals.packet_bytes));
-    cp_stall_pace(&flow->state.step, &flow->window, &flow->signals);
+    cp_handlers_pace(&flow->state, &flow->window, &flow->signals);
     cp_answer(flow);
 }
 
@@ -53,8 +53,12 @@ CP_APART int cp_on_due(struct ccpipe *flow) {
     } else if (!cp_handlers_prolong(state, signals, signals->now_us)) {
         cp_handlers_end_step(state, &flow->window, signals);
         cp_observe(&flow->network, &state->step);
-        cp_run_layers(&flow->network);
-        struct cp_change change = cp_pick(flow->network.values + CP_LOGITS);
+        struct cp_change change = {CP_ONE, 0};
+        /* Slow start ignores the answer, and most connections never leave it. */
+        if (CP_IS_RECURRENT || !flow->window.slow_start) {
+            cp_run_layers(&flow->network);
+            change = cp_pick(flow->network.values + CP_LOGITS);
+        }
         cp_handlers_act(state, &flow->window, signals, change.factor, change.added_packets);
         cp_answer(flow);
     }
@@ -242,6 +246,7 @@ CP_INLINE void ccpipe_on_time(struct ccpipe *flow, uint32_t now_us) {
 }
 
 CP_INLINE void ccpipe_on_undo(struct ccpipe *flow, uint32_t window_bytes) {
+    cp_handlers_on_spurious_loss(&flow->state, &flow->window, &flow->signals);
     cp_set_window(flow, cp_max(flow->window.bytes, cp_real_of(window_bytes)));
 }
 
@@ -255,6 +260,11 @@ CP_INLINE uint32_t ccpipe_window_bytes(const struct ccpipe *flow) { return flow-
 
 CP_INLINE uint64_t ccpipe_pacing_bytes_per_s(const struct ccpipe *flow) {
     return flow->pacing_bytes_per_s;
+}
+
+CP_INLINE uint32_t ccpipe_paced_window_bytes(const struct ccpipe *flow) {
+    cp_real bytes = cp_div(flow->signals.rtt.smoothed_us, cp_max(flow->pacer.us_per_byte, 1));
+    return (uint32_t)cp_min(cp_max(bytes >> 32, 2 * flow->signals.packet_bytes), flow->window_bytes);
 }
 
 CP_INLINE uint32_t ccpipe_wait_us(const struct ccpipe *flow) {

@@ -46,6 +46,8 @@ void ccpipe_quinn_on_packet_size(struct ccpipe *flow, uint32_t packet_bytes) {
     ccpipe_on_packet_size(flow, packet_bytes);
 }
 
-uint32_t ccpipe_quinn_window_bytes(const struct ccpipe *flow) { return ccpipe_window_bytes(flow); }
+uint32_t ccpipe_quinn_window_bytes(const struct ccpipe *flow) {
+    return ccpipe_paced_window_bytes(flow);
+}
 uint64_t ccpipe_quinn_decisions(const struct ccpipe *flow) { return ccpipe_decisions(flow); }
 uint64_t ccpipe_quinn_guard_cuts(const struct ccpipe *flow) { return ccpipe_guard_cuts(flow); }
