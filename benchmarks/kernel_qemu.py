@@ -189,5 +189,8 @@ if __name__ == "__main__":
     parser.add_argument("--policy", default="policy")
     parser.add_argument("--verbose", action="store_true", help="show the guest's console")
     given = parser.parse_args()
+    needed = (*PROGRAMS, "busybox", "qemu-system-x86_64")
+    if missing := [name for name in needed if not shutil.which(name)]:
+        parser.error(f"there is no {', '.join(missing)} on the PATH; install that")
     with tempfile.TemporaryDirectory() as name:
         sys.exit(report(rows(given.policy, given.packages, Path(name), given.verbose)))

@@ -30,7 +30,7 @@ def play(env, seed):
 @pytest.mark.parametrize("scenario", [None, "buffer_bdp"])
 def test_it_passes_gymnasiums_checker(scenario):
     env = gymnasium.make(NAME, scenario=scenario).unwrapped
-    assert env.observation_space.shape == (67,) and env.action_space.n == 9
+    assert env.observation_space.shape == (63,) and env.action_space.n == 9
     assert env.observation_space == ccpipe.gym.CongestionEnv().observation_space
     check_env(env)
 

@@ -24,7 +24,7 @@ rules:
     steps: 12                # after a cut, it is back at the path's rate in so many steps (by trial)
   backlog:                   # a floor under the window. The first two are in square roots of its packets
     packets: 0.2             # what a flow may always keep in the queue (by trial)
-    pull: 0.1                # what each step adds, so that small flows gain on large ones (by trial)
+    pull: 0.15               # what each step adds, so that small flows gain on large ones (by trial)
     pause_rtts: 0.25         # a sender of messages may queue this much more, as they wait either way (by trial)
   back_off:                  # the answer to an ECN mark, and to a small window's losses behind a queue
     beta: 0.7                # CUBIC's (RFC 9438), which RFC 8511 allows for marks

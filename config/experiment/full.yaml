@@ -1,5 +1,5 @@
 # @package _global_
-# Makes the shipped policy. Of seeds 0 to 2, this one fails least on development links.
+# Makes the shipped policy. Of seeds 0 to 2, this one does best on development links.
 # Twice as many steps made a bolder policy, which failed no less often.
 seeds: [1]
 train:

@@ -7,8 +7,8 @@ episode_steps: [80, 1000]
 episode_work: 200_000        # in packets. An episode that would cost more is shorter, and rarer
 most_flows: 24               # of the policy, on one link
 families:                    # relative shares of the episodes
-  wide: 0.42
-  crowd: 0.08
+  wide: 0.38
+  crowd: 0.12
   rival: 0.2
   site: 0.07
   cellular: 0.13

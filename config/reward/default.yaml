@@ -2,10 +2,11 @@ name: due_share
 delay_weight: 0.7
 throughput_delay_weight: 0.08
 message_delay_share: 0.3
-drop_weight: 10
+crowd_delay_share: 0.6
+drop_weight: 12
 greed_weight: 1
-rival_delay_weight: 0.2
-starvation_weight: 2
+rival_delay_weight: 0.1
+starvation_weight: 2.5
 starved_share: 0.8
 starved_share_alone: 0.7
 override_weight: 1.5

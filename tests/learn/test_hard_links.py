@@ -3,6 +3,7 @@ import pytest
 
 from ccpipe import InputError
 from ccpipe.env.draw import draw_scenario, neighbour, puts_throughput_first, training_seed
+from ccpipe.learn import trainer
 from ccpipe.learn.hard_links import HardLinks
 from ccpipe.learn.judging import judged
 from ccpipe.learn.store.export import export
@@ -77,7 +78,9 @@ def test_a_run_with_a_search_goes_on_exactly_and_its_file_has_both_aims(run, lin
         resolve_scheme(f"{release_policy}:throughput")
 
 
-def test_the_result_can_lie_between_the_best_weights_and_the_last(run):
+def test_the_result_can_lie_between_the_best_weights_and_the_last(run, monkeypatch):
+    falling = ({"validation_score": -score} for score in range(9))  # so the first are the best
+    monkeypatch.setattr(trainer, "validation_figures", lambda *_: next(falling))
     keys = ["train.total_steps=480", "train.validations=4", "algorithm.learning_rate=0.2"]
     run.in_process(*keys, "train.last_share=0.25")
     with np.load(run.checkpoints()[-1]) as saved:

@@ -10,7 +10,7 @@ from ccpipe.network.runtime.scheme import SHIPPED_POLICY
 from ccpipe.policy.export import targets
 from ccpipe.policy.file import load_policy, read_policy
 
-SIZE, CHOICES = 67, 9
+SIZE, CHOICES = 63, 9
 pytestmark = pytest.mark.filterwarnings(
     "ignore::DeprecationWarning", "ignore::torch.jit.TracerWarning"
 )
@@ -83,9 +83,9 @@ def test_other_spellings_of_dense_layers_are_read(imported, make, shape):
 
 
 def test_the_overrides_say_what_the_model_sees(imported):
-    module = dense(nn.ReLU(), size=49)
-    assert "takes 49 inputs, but the observation has 67" in imported(module, shape=(1, 49))
-    policy = imported(module, "observation.history=2", shape=(1, 49))
+    module = dense(nn.ReLU(), size=54)
+    assert "takes 54 inputs, but the observation has 63" in imported(module, shape=(1, 54))
+    policy = imported(module, "observation.history=2", shape=(1, 54))
     assert_picks(policy, lambda rows: module(torch.from_numpy(rows)).argmax(-1))
 
 

@@ -23,6 +23,7 @@ def run_to_the_decision(settings):
     features, values = layout(settings.observation), np.zeros(settings.observation.size, np.float32)
     flight, leaves_us = deque(), -SERVICE_US
     bridge.start(0, RTT_US)
+    bridge.controller["window"]["slow_start"] = False  # its overshoot would bring on a drain
     for now_us in range(0, END_US + 1, 100):
         if flight and flight[0][0] <= now_us:
             _, sent_us, stamp = flight.popleft()
@@ -31,7 +32,8 @@ def run_to_the_decision(settings):
             bridge.observe(now_us, features, values)
             if now_us == END_US:
                 return bridge, values
-            bridge.act(0, WINDOW_PACKETS)
+            pull = settings.actions.rules.backlog.pull * (bridge.window_bytes / PACKET_BYTES) ** 0.5
+            bridge.act(0, WINDOW_PACKETS - pull)
         if now_us >= bridge.next_us and (len(flight) + 1) * PACKET_BYTES <= bridge.window_bytes:
             leaves_us = max(leaves_us + SERVICE_US, now_us)
             flight.append((leaves_us + RTT_US, now_us, bridge.on_sent(now_us, PACKET_BYTES)))
@@ -75,7 +77,7 @@ def test_the_worked_step_has_the_controllers_numbers():
         f"= {factor:.3f}",
         f"= {window:.1f} packets",
         f"= {guard.free_packets + guard.max_bdps * path_packets:.0f} packets",
-        f"= {guard.max_gain * WINDOW_PACKETS + guard.free_packets:.0f} packets",
+        f"= {WINDOW_PACKETS + step['acked'] + 1:.0f} packets",
         f"every {bridge.us_per_byte * PACKET_BYTES / 1000:.2f} ms",
         f"at {bridge.due_us / 1e6:.2f} s",
     ):

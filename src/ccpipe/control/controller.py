@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from ccpipe._base.ecn import NOT_ECT
+from ccpipe._base.ecn import ECT_0, NOT_ECT
 from ccpipe._jit.accelerate import Record, compiled, deferred, inlined, record_type
 from ccpipe.control import catalogue, delivery, pacer
 from ccpipe.control.learned import handlers as learned
@@ -71,6 +71,8 @@ def configure(
     controller["kind"] = KINDS.index(choice.name)
     controller["teacher"] = KINDS.index(choice.teacher.name) + 1 if choice.teacher else 0
     controller["ecn"] = getattr(module, "ECN", NOT_ECT)
+    if choice.actions and choice.actions.rules.back_off:  # only then does a policy answer marks
+        controller["ecn"] = ECT_0
     controller["signals"]["packet_bytes"] = packet_bytes
     controller["signals"]["tcp"]["is_used"] = not paced
     controller["signals"]["random"]["state"] = seed % 2**64

@@ -9,6 +9,7 @@ from ccpipe.rewards.outcome import Floats, Outcomes, base_rtt_ms, usual_bytes_a_
 from ccpipe.rewards.share import MAX_WEIGHT, Weights
 
 _MAX_STARVATION = 4
+_MOST_DELAYED = 9
 _LEAST_SCALE_BYTES = 1200
 
 
@@ -18,6 +19,8 @@ class DueShare(Weights):
     throughput_delay_weight: float = Field(ge=0)
     # Of `delay_weight`, for a sender of messages, which wait in its own buffer if not in the queue.
     message_delay_share: float = Field(default=1, ge=0)
+    # A flow's queue delays its own kind too. At 1, its cost grows as the root of their number.
+    crowd_delay_share: float = Field(default=0, ge=0)
     # A share under `starved_share` costs by its logarithm. By bytes alone, a flow that has sunk to
     # a twentieth would gain next to nothing by growing a tenth.
     starvation_weight: float = Field(ge=0)
@@ -42,6 +45,8 @@ class DueShare(Weights):
         weight = np.where(outcomes["has_messages"], self.message_delay_share, 1) * self.delay_weight
         weight = np.where(outcomes["puts_throughput_first"], self.throughput_delay_weight, weight)
         weight = np.where(outcomes["bulk_rivals"] > 0, self.rival_delay_weight, weight)
+        own_kind = (outcomes["peers"] - outcomes["bulk_rivals"]).clip(1, _MOST_DELAYED)
+        weight = weight * (1 + self.crowd_delay_share * (np.sqrt(own_kind) - 1))
         base_delay_ms = np.minimum(base_rtt_ms(outcomes) / 2, 2 * outcomes["delay_ms"] + 1)
         delay = np.log1p(outcomes["queue_ms"] / np.maximum(base_delay_ms, 1))
         drops = np.log1p(outcomes["dropped_bytes"] / scale_bytes)

@@ -102,3 +102,39 @@ def test_steps_fit_the_path(link, always, rate_mbps, delay_ms, expected_ms):
     recording = Recorder(scenario, always(0.9), 0, 0).by_decision()
     steps_ms = 1000 * np.diff(recording.run.series["time_s"])
     assert np.median(steps_ms[len(steps_ms) // 2 :]) == pytest.approx(expected_ms, rel=0.25)
+
+
+def test_only_a_policy_that_answers_marks_asks_for_them_on_quic(link, always):
+    scenario = link(20, 15, duration=5, queue_size_bdp=8, queue_type="codel", ecn=True)
+    held, free = with_and_without(always, 1.05, "back_off", lambda s: simulate(scenario, s).metrics)
+    assert held.mark_rate > 0 == held.queue_drop_rate
+    assert free.queue_drop_rate > 0 == free.mark_rate
+
+
+def test_a_network_that_cuts_at_heavy_random_loss_still_fills_the_path(link, always):
+    scenario = link(40, 5, duration=10, queue_size_bdp=2, loss=0.12)
+    held, free = with_and_without(always, 0.8, "backlog", lambda s: simulate(scenario, s).metrics)
+    assert held.utilisation > 0.7 and free.utilisation < 0.3
+
+
+def test_flows_that_join_a_full_queue_do_not_take_its_losses_for_random(link, always):
+    crowd = link(20, 50, duration=40, queue_size_bdp=1, flows=[{"start": n / 6} for n in range(64)])
+    own, cubic = (simulate(crowd, each).metrics.queue_drop_rate for each in (always(0.9), "cubic"))
+    assert own < 2 * cubic
+
+
+def test_a_network_that_always_cuts_keeps_a_share_beside_cubic(link, always):
+    scenario = link(20, 10, duration=60, queue_size_bdp=8, flows=[{}, {"scheme": "cubic"}])
+    held, free = with_and_without(always, 0.9, "backlog", lambda s: simulate(scenario, s).flows[0])
+    assert held.shared_mbps > 3 and free.shared_mbps < 1
+
+
+def test_the_queue_of_a_first_flight_after_a_pause_is_not_taken_for_a_stalls(link, always):
+    messages = [{"size_bytes": 1000}, {"size_bytes": 50_000, "think_s": 1}]
+    flows = [{"app": {"type": "sequence", "messages": messages}}]
+    recorder = Recorder(
+        link(1, 50, duration=3, queue_size_packets=50, flows=flows), always(1), 0, 0
+    )
+    recording = recorder.by_decision()
+    excess = recording.observations[:, train_settings([]).observation.per_step.index("excess_mean")]
+    assert excess[recording.run.series["time_s"] > 1][0] > 0.1

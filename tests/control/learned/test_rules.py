@@ -188,7 +188,7 @@ def test_a_cut_is_refused_where_drains_leave_the_delay(always, calm_us, response
 
 def test_a_cut_of_the_flows_own_queue_stands(link, always):
     falling = link(20, 20, duration=10, queue_size_bdp=8, rate_steps=[{"at": 3, "factor": 0.25}])
-    queue_ms = simulate(falling, always(0.97), series_ms=500).series["queue_ms"]
+    queue_ms = simulate(falling, always(0.9), series_ms=500).series["queue_ms"]
     assert queue_ms[6] > 40 and np.median(queue_ms[12:]) < 10
 
 

@@ -88,6 +88,8 @@ class Pair:
         news = Feedback(*stamps, rtt_us, delay_us, marked, persistent)
         self.bridge.on_feedback(self.now_us, news)
         smoothed_us = round(self.bridge.controller["signals"]["rtt"]["smoothed_us"])
+        if self.counts:  # the next decision then has the same whole microseconds in both
+            self.bridge.controller["signals"]["rtt"]["smoothed_us"] = smoothed_us
         self.c.on_rtt(self.now_us, rtt_us, delay_us, self.told(smoothed_us))
         if lost:
             self.in_flight -= (size := sum(each.size for each in lost))

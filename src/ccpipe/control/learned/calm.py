@@ -18,6 +18,8 @@ _RESPONSE_WEIGHT, _VARIATION_WEIGHT, _MAX_RESPONSE = 1 / 2, 1 / 4, 1.5
 _MAX_DOUBLINGS = 24
 # For so many steps after it last had nothing to send, a sender counts as one of messages.
 _PAUSE_STEPS = 50
+# The least calm RTT may be a handshake's, whose small packets pass a little sooner than full ones.
+EMPTY_RTTS = 1.04
 
 STEADY, DRAINING, WATCHING = range(3)
 

@@ -15,15 +15,20 @@ import math
 
 from ccpipe._jit.accelerate import Record, compiled, inlined, record_type
 from ccpipe.control import pacer
+from ccpipe.control.learned.calm import EMPTY_RTTS
 
 # The debt that cuts is so many packets, and the losses that are allowed in the flight and in so
 # many packets more, as random loss comes in bursts.
 _LEAST_DEBT, _PATIENCE_PACKETS = 2, 60
 # A new flow allows for heavy random loss. That fades in each step, so that a false one can't last.
-_FIRST_USUAL, _MAX_USUAL, _FADE = 0.1, 0.22, 1 / 64
+_FIRST_USUAL, _FADE = 0.1, 1 / 64
+# Heavier loss is never taken for random, or flows that join a full queue would keep it full.
+_MAX_USUAL, _MAX_ALLOWED = 0.22, 0.25
 # A test takes at least so many packets, and earlier tests count as at most twice as many.
 _TEST_PACKETS = 20
 _TEST_SHARE = 0.5
+# A larger window shrinks for the test too, since TCP's bursts can overflow a queue at any rate.
+_BURST_PACKETS = 16
 # The share of the full rate from which the ceiling climbs. It regains the rest in `steps`.
 _BETA = 0.87
 # It also gains so many packets an RTT in each step, so that small flows gain on large ones.
@@ -55,6 +60,7 @@ CEILING = record_type(
     debt="f8",
     owed_since_bytes="i8",  # what had been delivered when the debt last changed
     test_ends_bytes="i8",  # what will have been sent with the test's last packet
+    aside_bytes="f8",  # the window from before the test, if that shrank it
     phase="i8",
     since_us="i8",  # this and the rest are of the phase
     ends_bytes="i8",  # it ends once so much has been delivered or lost
@@ -84,6 +90,20 @@ def is_over(ceiling: Record, rule: Record, lost: float, acked: float) -> bool:
 
 
 @inlined
+def _is_too_heavy(step: Record) -> bool:
+    return step.long_lost > _MAX_USUAL * (step.long_lost + step.long_acked)
+
+
+@inlined
+def is_to_blame(step: Record, rule: Record) -> bool:
+    """Whether the flow seems to cause its loss. While that may be random, a test will tell."""
+    ceiling = step.ceiling
+    if ceiling.is_random or ceiling.tested_packets == 0:
+        return _is_too_heavy(step)
+    return _is_too_heavy(step) or is_over(ceiling, rule, step.recent_lost, step.recent_acked)
+
+
+@inlined
 def _acked(since_bytes: int, signals: Record) -> float:
     return (signals.delivered_bytes - since_bytes) / signals.packet_bytes
 
@@ -106,7 +126,7 @@ def _bound_usual(ceiling: Record, signals: Record) -> None:
 @inlined
 def on_timeout(ceiling: Record, rule: Record, signals: Record) -> None:
     """The window starts anew, and what the outage lost says nothing of the rate."""
-    ceiling.steps = max(ceiling.steps, rule.steps)
+    ceiling.steps, ceiling.aside_bytes = max(ceiling.steps, rule.steps), 0.0
     _begin(ceiling, CLIMBING, signals)
 
 
@@ -120,7 +140,7 @@ def on_loss(step: Record, rule: Record, window: Record, signals: Record) -> None
     ceiling.rtt_at_loss_us += (signals.rtt.adjusted_us - ceiling.rtt_at_loss_us) * weight
     if ceiling.phase != CLIMBING:
         return
-    allowed = _allowed_share(ceiling, rule)
+    allowed = min(_allowed_share(ceiling, rule), _MAX_ALLOWED)
     most_debt = _LEAST_DEBT + allowed * (step.peak_in_flight + _PATIENCE_PACKETS)
     left = max(ceiling.debt - allowed * _acked(ceiling.owed_since_bytes, signals), 0.0)
     # An outage leaves one long gap, which may be reported in two parts, and is never enough.
@@ -140,13 +160,13 @@ def on_loss(step: Record, rule: Record, window: Record, signals: Record) -> None
 
 
 @inlined
-def on_ack(step: Record, rule: Record, signals: Record) -> None:
+def on_ack(step: Record, rule: Record, window: Record, signals: Record) -> None:
     if step.ceiling.phase != CLIMBING:
-        _advance(step, rule, signals)
+        _advance(step, rule, window, signals)
 
 
 @compiled
-def _advance(step: Record, rule: Record, signals: Record) -> None:
+def _advance(step: Record, rule: Record, window: Record, signals: Record) -> None:
     ceiling = step.ceiling
     ceiling.peak_rtt_us = max(ceiling.peak_rtt_us, signals.rtt.adjusted_us)
     if ceiling.phase == TESTING and signals.sent_bytes >= ceiling.ends_bytes:
@@ -157,12 +177,17 @@ def _advance(step: Record, rule: Record, signals: Record) -> None:
         ceiling.full_rate = _full_rate(step, signals)
         ceiling.rate = _TEST_SHARE * ceiling.full_rate
         ceiling.test_ends_bytes = signals.sent_bytes + _TEST_PACKETS * signals.packet_bytes
+        if window.bytes > _BURST_PACKETS * signals.packet_bytes and not ceiling.is_random:
+            ceiling.aside_bytes = window.bytes / step.cwnd_gain
+            window.bytes *= _TEST_SHARE
         _begin(ceiling, SLOWING, signals)
     elif ceiling.phase == SLOWING:
         _begin(ceiling, TESTING, signals)
         ceiling.ends_bytes = max(ceiling.test_ends_bytes, signals.sent_bytes + signals.packet_bytes)
     else:
         _end_test(step, rule, signals)
+        regained = ceiling.aside_bytes * step.cwnd_gain * (1.0 if ceiling.is_random else _BETA)
+        window.bytes, ceiling.aside_bytes = max(window.bytes, regained), 0.0
         _begin(ceiling, CLIMBING, signals)
         _climb(ceiling, rule, signals)
 
@@ -184,7 +209,8 @@ def _full_rate(step: Record, signals: Record) -> float:
 def _has_queue(step: Record, signals: Record) -> bool:
     """A flow that joined a full queue has never seen it empty, but its RTTs crowd at their top."""
     rtt_us, peak_us = step.ceiling.rtt_at_loss_us, step.ceiling.peak_rtt_us
-    has_risen = rtt_us > step.calm.least_rtt_us * (step.noise.band + step.recent_spread / 2)
+    band = max(step.noise.band + step.recent_spread / 2, EMPTY_RTTS)
+    has_risen = rtt_us > band * step.calm.least_rtt_us
     return has_risen or rtt_us - signals.rtt.min_us > 2 * max(peak_us - rtt_us, 0.0) + _GRAIN_US
 
 
@@ -193,7 +219,7 @@ def _end_test(step: Record, rule: Record, signals: Record) -> None:
     ceiling = step.ceiling
     sent = max(_acked(ceiling.before_bytes, signals) + ceiling.lost, 1.0)
     share = ceiling.lost / sent
-    has_queue = _has_queue(step, signals)
+    has_queue = _has_queue(step, signals) or _is_too_heavy(step)
     ceiling.is_random = share > _RANDOM_SHARE and not has_queue
     if has_queue:
         share *= _BEHIND_QUEUE

@@ -8,6 +8,9 @@ from ccpipe.control.learned.probe import RESTING
 from ccpipe.control.learned.step import calm_rtt_us, is_window_idle
 from ccpipe.control.signals import MIN_WINDOW_PACKETS
 
+# Under `rules.ceiling`, a flow that keeps losing more shrinks its window by what it loses.
+_FLOOD_SHARE = 0.2
+
 
 @compiled
 def _is_cut_futile(step: Record, rules: Record) -> bool:
@@ -27,10 +30,13 @@ def _is_loss_heavy(step: Record, rule: Record) -> bool:
 
 
 @compiled
-def _is_loss_lasting(step: Record, rule: Record) -> bool:
-    lasting = max(rule.share * (step.long_lost + step.long_acked), rule.packets)
-    goes_on = step.lost > rule.share / 2 * (step.lost + step.acked)
-    return rule.enabled and step.long_lost > lasting and goes_on
+def _is_loss_lasting(step: Record, rules: Record) -> bool:
+    """A flow with few packets cuts its ceiling too seldom to end a flood that way."""
+    rule = rules.lasting_loss
+    share = rule.share if rule.enabled else _FLOOD_SHARE
+    lasting = max(share * (step.long_lost + step.long_acked), rule.packets)
+    goes_on = step.lost > share / 2 * (step.lost + step.acked)
+    return (rule.enabled or rules.ceiling.enabled) and step.long_lost > lasting and goes_on
 
 
 @compiled
@@ -52,10 +58,12 @@ def bounded_window(step: Record, rules: Record, window: float, wanted: float) ->
         rtt_us = min(rtt_us, guard.max_calm_rise * least_rtt_us)
     path_packets = guard.max_bdps * step.long_best_rate * max(rtt_us, guard.min_bdp_rtt_us)
     limit = guard.free_packets + min(path_packets, guard.max_gain * window)
+    if rules.backlog.enabled:  # behind a queue, several steps pass in one round trip
+        limit = min(limit, window + step.acked + 1)
     # An unused window has proved nothing, nor has one that nobody answers.
     is_silent = step.silence_us > guard.silence_rtts * step.last_rtt_us + guard.silence_us
     if is_window_idle(step) or is_silent:
         limit = min(limit, window)
-    if _is_loss_heavy(step, rules.heavy_loss) or _is_loss_lasting(step, rules.lasting_loss):
+    if _is_loss_heavy(step, rules.heavy_loss) or _is_loss_lasting(step, rules):
         limit = min(limit, window * (step.acked + 1) / (step.acked + step.lost + 1))
     return max(min(wanted, limit), float(MIN_WINDOW_PACKETS))

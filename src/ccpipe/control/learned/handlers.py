@@ -131,7 +131,7 @@ def on_ack(state: Record, window: Record, signals: Record) -> None:
     if window.slow_start:
         slow_start.on_ack(state, window, signals)
     if state.rules.ceiling.enabled:
-        ceiling.on_ack(state.step, state.rules.ceiling, signals)
+        ceiling.on_ack(state.step, state.rules.ceiling, window, signals)
     pace(state, window, signals)
     if state.events.enabled:
         events.on_ack(state.events, window, signals)
@@ -171,6 +171,7 @@ def on_ecn(state: Record, window: Record, signals: Record) -> None:
     back_off.begin(state.marks, rule, signals.now_us, packets)
     if rule.enabled:
         back_off.cut(window, signals, rule.beta)
+        state.step.ceiling.aside_bytes = 0.0  # or a test's end would undo the cut
     state.tally.lost_bytes += signals.packet_bytes
     window.slow_start = False
     pace(state, window, signals)

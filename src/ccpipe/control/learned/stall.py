@@ -22,7 +22,8 @@ def _patience_us(rules: Record, rtt_us: float) -> float:
 def judged_rtt_us(state: Record, signals: Record) -> float:
     """An ACK's RTT, or the path's if its packet sat out a stall or the receiver held it back."""
     rtt_us, calm_us = signals.rtt.adjusted_us, _calm_or_handshake_us(state.step)
-    if signals.now_us - state.heard_us > _patience_us(state.rules, calm_us):
+    # A silence that no packet sat out was the sender's own pause.
+    if min(signals.now_us - state.heard_us, rtt_us) > _patience_us(state.rules, calm_us):
         state.stalled_until_us = signals.now_us
     state.heard_us = signals.now_us
     is_odd = signals.ack_is_delayed or signals.now_us - state.stalled_until_us < rtt_us

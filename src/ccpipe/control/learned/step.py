@@ -104,7 +104,8 @@ def calm_or_least_us(step: Record, signals: Record) -> float:
 @inlined
 def empty_rtt_us(step: Record) -> float:
     """The longest RTT that shows no queue at all, not even another flow's."""
-    return step.noise.band * step.calm.least_rtt_us if step.calm.rtt_us else math.inf
+    band = max(step.noise.band, calm.EMPTY_RTTS)
+    return band * step.calm.least_rtt_us if step.calm.rtt_us else math.inf
 
 
 @inlined
