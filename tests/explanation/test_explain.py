@@ -32,7 +32,7 @@ def test_a_policys_probabilities_give_its_change_and_the_change_its_next_window(
     table = api.explain(link(duration=4), "policy")
     probabilities = table.filter(regex=r"^p\.")
     log_factors = np.log([change_of(name[2:])[0] for name in probabilities])
-    asked = table.wanted_factor - 0.1 / np.sqrt(table.window_packets / table.held)  # less the pull
+    asked = table.wanted_factor - 0.15 / np.sqrt(table.window_packets / table.held)  # less the pull
     assert np.exp(probabilities @ log_factors).values == pytest.approx(asked, 1e-4)
     windows = (table.window_packets / table.held)[later := ~table.slow_start].to_numpy()
     assert windows[1:] == pytest.approx((windows * table.factor[later])[:-1])

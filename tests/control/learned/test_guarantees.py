@@ -138,3 +138,12 @@ def test_the_queue_of_a_first_flight_after_a_pause_is_not_taken_for_a_stalls(lin
     recording = recorder.by_decision()
     excess = recording.observations[:, train_settings([]).observation.per_step.index("excess_mean")]
     assert excess[recording.run.series["time_s"] > 1][0] > 0.1
+
+
+def test_a_long_queue_of_its_own_is_dragged_down_unless_throughput_comes_first(link, always):
+    scenario = link(50, 20, duration=30, warmup=15, queue_size_bdp=8)
+    held, free = (
+        simulate(scenario, scheme).metrics
+        for scheme in (always(1), always(1).with_throughput_first())
+    )
+    assert held.utilisation > 0.95 and held.p95_queue_ms < 40 < 100 < free.p95_queue_ms

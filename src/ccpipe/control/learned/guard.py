@@ -46,6 +46,7 @@ def bounded_window(step: Record, rules: Record, window: float, wanted: float) ->
     if not math.isfinite(wanted):
         wanted = window / 2
     if rules.backlog.enabled:
+        wanted -= backlog.drag_packets(step, window)
         wanted = max(wanted, backlog.min_packets(step, rules, window))
     is_climbing = step.probe.phase != RESTING and step.probe.follows_win
     if is_climbing or (rules.futile_cuts.enabled and _is_cut_futile(step, rules)):
