@@ -48,7 +48,7 @@ def test_every_experiment_and_option_of_a_group_is_there(latest):
     config = latest / "config"
     files = [file for file in config.glob("*/*.yaml") if file.parent.name != "scenarios"]
     for file in files:
-        if file.stem.startswith("v0"):
+        if file.stem.startswith(("v0", "ablation")):  # CHANGELOG.md has their upgrade steps
             continue
         override = f"{file.parent.name}={file.stem}"
         # mvfst-rl's observations go with its actions and rewards.

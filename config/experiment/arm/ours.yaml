@@ -1,4 +1,0 @@
-# @package _global_
-# The default method.
-defaults:
-  - /experiment/arm/common
