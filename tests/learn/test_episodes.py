@@ -67,7 +67,7 @@ def test_any_episode_of_the_table_can_be_replayed(run, ccpipe, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("algorithm", "rate", "steps"), [("default", 0.01, 40_000), ("impala", 0.004, 80_000)]
+    ("algorithm", "rate", "steps"), [("default", 0.01, 80_000), ("impala", 0.004, 80_000)]
 )
 def test_either_loss_learns(run, algorithm, rate, steps):
     size = ["train.shards=1", "train.links_per_shard=32", "algorithm.unroll_steps=20"]

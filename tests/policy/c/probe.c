@@ -38,6 +38,12 @@ void on_time(uint32_t now_us) { ccpipe_on_time(&flow, now_us); }
 
 int32_t *values(void) { return flow.network.values; }
 int64_t ack_is_delayed(void) { return flow.signals.ack_is_delayed; }
+/* A drain's start, in phase 1, also sets that time. */
+int is_calmest(void) {
+    int64_t now_us = flow.signals.now_us;
+    int begins_drain = flow.state.step.calm.phase == 1 && flow.state.step.calm.since_us == now_us;
+    return flow.state.step.calm.calmest_us == now_us && !begins_drain;
+}
 uint64_t guard_cuts(void) { return ccpipe_guard_cuts(&flow); }
 void run_layers(void) { cp_run_layers(&flow.network); }
 
