@@ -12,6 +12,8 @@ from ccpipe.scenario.model import Scenario
 from ccpipe.sim.run import simulate
 
 SHORT = Conditions(duration_s=8)
+# Here even the median of 31 of LEDBAT's p95 delays is 227 or 265 ms, by the seeds.
+ERRATIC = Link(3, 80, 120, 0, "poisson")
 
 
 def measure(link, schemes, conditions=SHORT, runs=5):
@@ -65,6 +67,7 @@ def test_hidden_rate_and_delay_are_found_within_a_tenth(tmp_path, hidden, transp
         (Link(37, 18, 220, 0, "constant"), "cubic vegas ledbat bbr copa newreno", "quic", 5),
         (Link(50, 25, 80, 0.001, "constant"), "cubic vegas bbr", "tcp", 5),
         (Link(12, 40, 50, 0.01, "poisson"), "cubic bbr vegas newreno", "tcp", 5),
+        (ERRATIC, "cubic vegas ledbat fixed:4", "tcp", 31),
     ],
     ids=str,
 )
@@ -76,16 +79,12 @@ def test_the_defaults_find_hidden_links_of_either_transport(
 
 
 @pytest.mark.slow
-def test_an_erratic_link_is_found_from_many_runs_and_called_undetermined_from_few(tmp_path):
-    # Here the p95 delays of Vegas and LEDBAT vary by about 45 ms from run to run.
-    hidden, schemes = Link(3, 80, 120, 0, "poisson"), "cubic vegas ledbat"
-    few, many = (
-        calibrate(table(tmp_path / "a.csv", measure(hidden, schemes, Conditions(), runs)))
-        for runs in (5, 31)
-    )
-    assert_found(many.link, hidden)
-    low_ms, high_ms = few.ranges.bounds["delay_ms"]
-    assert "delay_ms" in few.ranges.undetermined and low_ms <= hidden.delay_ms <= high_ms
+@pytest.mark.parametrize("runs", [5, 31])
+def test_a_delay_that_only_erratic_schemes_show_is_called_undetermined(tmp_path, runs):
+    measured = measure(ERRATIC, "cubic vegas ledbat", Conditions(), runs)
+    ranges = calibrate(table(tmp_path / "a.csv", measured)).ranges
+    low_ms, high_ms = ranges.bounds["delay_ms"]
+    assert "delay_ms" in ranges.undetermined and low_ms <= ERRATIC.delay_ms <= high_ms
 
 
 @pytest.mark.parametrize("slow_start", [True, False])
