@@ -18,7 +18,7 @@ seeds: [0, 1, 2]
 # is trained.
 sweep: []
 # A sweep's table gives the steps and seconds to reach this validation score.
-target_score: -1.2
+target_score: -2.2
 
 # Whether a policy file that is code may run, as with --trust-code.
 trust_code: false
