@@ -253,6 +253,9 @@ CP_INLINE void ccpipe_on_undo(struct ccpipe *flow, uint32_t window_bytes) {
 CP_INLINE void ccpipe_on_packet_size(struct ccpipe *flow, uint32_t packet_bytes) {
     cp_real packets = cp_div(flow->window.bytes, CP_WHOLE(flow->signals.packet_bytes));
     flow->signals.packet_bytes = cp_clip(packet_bytes, 1, CP_MAX_PACKET_BYTES);
+    /* Slow start may yet fall back to this flight, which was counted in the old packets. */
+    int64_t *met_bytes = &flow->state.slow_start.met_bytes;
+    *met_bytes = cp_max(*met_bytes, 2 * flow->signals.packet_bytes);
     cp_set_window(flow, cp_times(packets, flow->signals.packet_bytes));
 }
 
