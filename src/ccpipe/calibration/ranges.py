@@ -11,6 +11,8 @@ from ccpipe.calibration.trial import Link, Trials
 # A link fits as well as the best if its error is greater by no more than this.
 TOLERANCE = 0.02
 _FACTORS = (1.1, 1.25, 2, 4)
+_TRADES = (1.25, 1.5, 2, 3, 4)
+_PACKET_BYTES = 1500
 # A parameter is undetermined if it can move by this factor.
 _TOO_FAR = {"rate_mbps": 1.25, "delay_ms": 1.25, "queue_packets": 2, "loss": 4}
 _LOSSES = (1e-5, 1e-4, 1e-3, 1e-2)
@@ -34,6 +36,8 @@ def find_ranges(trials: Trials, best: Link, seeds: list[int]) -> Ranges:
 
     worst_error = trials.errors(best, seeds).mean() + TOLERANCE
     fitting = [best, *filter(fits, _outliers(trials, worst_error))]
+    traded = _traded(best, shortest_ms=trials.measured[:, 1].min())
+    fitting += [link for link in traded if trials.unexplained(link, seeds) <= worst_error]
     slopes = _slopes(trials, best, seeds)
     for axis in range(slopes.shape[1]):
         alone = np.eye(4)[axis]
@@ -70,6 +74,21 @@ def _outliers(trials: Trials, worst_error: float) -> list[Link]:
     seeming = [link for link, error in trials.tried().items() if error <= worst_error]
     ranked = (sorted(seeming, key=attrgetter(name)) for name in _TOO_FAR)
     return list(dict.fromkeys(link for links in ranked for link in links[:2] + links[-2:]))
+
+
+def _traded(best: Link, shortest_ms: float) -> list[Link]:
+    """Links with more delay and less queue, which a scheme that fills the queue can't tell apart.
+
+    Irregular delivery alone can make the others queue, so it is tried in place of the loss.
+    """
+    packets_per_ms = best.rate_mbps * 125 / _PACKET_BYTES
+    links = []
+    for delay_ms in (factor * best.delay_ms for factor in _TRADES):
+        queue_packets = best.queue_packets - (delay_ms - best.delay_ms) * packets_per_ms
+        if delay_ms < shortest_ms and queue_packets >= 1:
+            for rest in ((best.loss, best.delivery), (0.0, "poisson")):
+                links.append(Link.near(best.rate_mbps, delay_ms, queue_packets, *rest))
+    return links
 
 
 def _moved(link: Link, log_factors: NDArray[np.float64]) -> Link:

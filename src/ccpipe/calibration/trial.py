@@ -100,6 +100,12 @@ class Trials:
         """Each scheme's replication error."""
         return np.abs(self.figures(link, seeds) / self.measured - 1).mean(axis=1)
 
+    def unexplained(self, link: Link, seeds: Sequence[int]) -> float:
+        """The mean error that is left if any figure within the runs' own spread counts as met."""
+        runs = np.array([self.figures(link, [seed]) for seed in seeds])
+        nearest = np.clip(self.measured, runs.min(axis=0), runs.max(axis=0))
+        return float(np.abs(nearest / self.measured - 1).mean())
+
     def misfit(self, link: Link, seeds: Sequence[int]) -> float:
         """What the search minimises: the replication error, with small errors weighing more.
 
