@@ -171,7 +171,8 @@ def test_the_guard_cuts_under_heavy_loss_and_not_in_healthy_traffic(net, name, s
     assert healthy["guard_cuts"] + healthy["decisions_at_min_window"] <= 2 < healthy["decisions"]
     net.limit()
     net.filter(f"tcp sport {listener.getsockname()[1]} meta length > 100 numgen inc mod 4 0 drop")
-    net.connect(listener).carry(500_000, times=1)
+    # A short transfer may back off at each loss, and leave nothing for a decision to cut.
+    net.connect(listener).carry(500_000, times=3)
     assert shown()[0]["guard_cuts"] > healthy["guard_cuts"]
 
 
