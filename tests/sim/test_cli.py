@@ -1,6 +1,8 @@
 import json
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
 
 import pytest
 
@@ -28,6 +30,12 @@ def test_simulate_prints_the_metrics_of_the_interface(ccpipe, tmp_path, monkeypa
 def test_a_slip_gets_one_line_and_status_2(ccpipe, arguments, words):
     status, out, error = ccpipe(*arguments)
     assert (status, out, error.count("\n")) == (2, "", 1) and words in error
+
+
+def test_the_version_is_the_projects():
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    shown = subprocess.check_output([sys.executable, "-m", "ccpipe", "--version"], text=True)
+    assert shown == f"ccpipe {project['version']}\n"
 
 
 @pytest.mark.parametrize(

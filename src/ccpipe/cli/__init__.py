@@ -89,7 +89,10 @@ def _dispatch(arguments: list[str]) -> int | None:
         for name, module in COMMANDS.items()
     }
     if not arguments or arguments[0].startswith("-"):
-        parser.parse_args(arguments[:1])  # exits, with the help or the usage
+        from importlib.metadata import version
+
+        parser.add_argument("--version", action="version", version=f"ccpipe {version('ccpipe')}")
+        parser.parse_args(arguments[:1])  # exits, with the help, the version or the usage
     name = arguments[0]
     if name not in COMMANDS:
         raise InputError(f"unknown command {name}; {suggest(name, COMMANDS)}")
