@@ -1,4 +1,5 @@
 import math
+import time
 
 import pytest
 
@@ -14,6 +15,17 @@ def namespaces():
         Hosts().close()
     except InputError as error:
         pytest.skip(str(error))
+
+
+@pytest.fixture
+def eventually():
+    def wait(condition):
+        until_s = time.monotonic() + 10
+        while not condition() and time.monotonic() < until_s:
+            time.sleep(0.02)
+        return condition()
+
+    return wait
 
 
 @pytest.fixture

@@ -157,19 +157,17 @@ def test_its_metrics_never_replace_its_scenario(scenario, capfd):
 @pytest.mark.parametrize(
     "number", [signal.SIGKILL, pytest.param(signal.SIGINT, marks=pytest.mark.slow)]
 )
-def test_nothing_outlives_it(namespaces, scenario, monkeypatch, number):
+def test_nothing_outlives_it(namespaces, scenario, monkeypatch, eventually, number):
     word = uuid.uuid4().hex
     monkeypatch.setenv("MARK", word)
     script = "setsid sleep 99 & trap '' INT TERM; echo running; sleep 99"
     command = [sys.executable, "-m", "ccpipe", "shell", scenario(), "--", "sh", "-c", script]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         assert process.stdout.readline() == b"running\n"
-        assert len(processes_with(word)) >= 5
+        # The two sleeps may not have begun yet.
+        all_began = eventually(lambda: len(processes_with(word)) >= 5)
         process.send_signal(number)
-    until = time.monotonic() + 10
-    while processes_with(word) and time.monotonic() < until:
-        time.sleep(0.02)
-    assert processes_with(word) == []
+    assert all_began and eventually(lambda: not processes_with(word))
     assert process.returncode == (130 if number == signal.SIGINT else -number)
 
 

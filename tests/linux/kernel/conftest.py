@@ -42,17 +42,6 @@ def shown(name):
     return lambda: [each for each in kernel.status()["policies"] if each["name"] == name]
 
 
-@pytest.fixture
-def eventually():
-    def wait(condition):
-        until_s = time.monotonic() + 5
-        while not condition() and time.monotonic() < until_s:
-            time.sleep(0.02)
-        return condition()
-
-    return wait
-
-
 class Connection:
     """The server's end sends."""
 

@@ -122,7 +122,8 @@ def test_the_histograms_ss_and_the_list_of_connections_show_the_path(
     own, control = both_groups
     (fresh,) = kernel.connections()["connections"]
     assert fresh["phase"] == "slow_start" and "ssthresh" not in net.details(own.server)
-    net.limit("20mbit", "60ms")
+    # This carries 23 Mbps, near the top of a bucket, as samples of a few packets read low.
+    net.limit("24mbit", "60ms")
     for each in both_groups:
         each.carry(2_000_000, times=2, pause_s=0)
     groups = shown()[0]["groups"]
@@ -130,7 +131,7 @@ def test_the_histograms_ss_and_the_list_of_connections_show_the_path(
     assert 30 <= median_bound(groups["cubic"]["rtt_ms"]) <= 100  # CUBIC fills the queue
     (row,) = json.loads(ccpipe("kernel", "connections", "--json")[1])["connections"]
     assert row["peer"] == "{}:{}".format(*own.client.getsockname())
-    assert row["phase"] != "slow_start" and row["best_rate_mbps"] == pytest.approx(19, rel=0.3)
+    assert row["phase"] != "slow_start" and row["best_rate_mbps"] == pytest.approx(23, rel=0.3)
     details = net.details(own.server)
     path_packets = row["best_rate_mbps"] * 125 * max(row["calm_rtt_ms"], row["min_rtt_ms"]) / 1448
     assert int(details["ssthresh"]) == pytest.approx(max(path_packets, 2), abs=1.1)
