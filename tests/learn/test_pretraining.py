@@ -70,6 +70,7 @@ def test_it_follows_its_teacher_under_the_default_rules_too(tmp_path, scheme, lo
     assert low < np.median(32 * np.exp(shown.observations[0, 50:, column])) < high
 
 
+@pytest.mark.slow
 def test_pretraining_gives_the_same_bits_resumed_and_from_a_file(run, expected):
     run.in_process(*BRIEF)
     straight = run.result

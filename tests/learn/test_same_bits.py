@@ -22,7 +22,9 @@ OTHER_LOOPS = {
 ELSEWHERE = os.environ | (OTHER_LOOPS if processor.has_avx2() else {})
 
 
-@pytest.mark.parametrize("workers", ["1", "2", "3"])
+@pytest.mark.parametrize(
+    "workers", ["2", *(pytest.param(count, marks=pytest.mark.slow) for count in "13")]
+)
 def test_any_number_of_workers_gives_the_same_weights(run, expected, ccpipe, workers):
     run.finish("--workers", workers, env=ELSEWHERE)
     assert run.result == expected
@@ -55,6 +57,7 @@ def test_another_seed_gives_other_weights(run, expected):
     assert run.result[0] != expected[0]
 
 
+@pytest.mark.slow
 def test_two_launchers_give_the_same_weights(run, expected):
     with socket.create_server(("127.0.0.1", 0)) as unused:
         port = unused.getsockname()[1]
@@ -66,6 +69,7 @@ def test_two_launchers_give_the_same_weights(run, expected):
     assert run.result == expected and (run.out / "policy.pt").exists()
 
 
+@pytest.mark.slow
 def test_a_killed_worker_is_reported_and_changes_nothing(run, expected):
     launcher = run.start("--workers", "2")
     run.wait_for(run.checkpoints)

@@ -3,6 +3,7 @@ import hashlib
 import json
 from pathlib import Path
 
+import pytest
 import yaml
 
 from ccpipe.traces.generate.starter import write_starter_traces
@@ -26,6 +27,7 @@ def test_the_committed_remote_holds_every_starter_trace(tmp_path):
         assert unpack(content) == unpack((tmp_path / name).read_bytes())
 
 
+@pytest.mark.slow
 def test_dvc_repro_in_a_fresh_clone_gives_the_same_summary(built, tmp_path):
     clone = built.clone(tmp_path / "clone")
     assert not (clone / "traces").exists()

@@ -25,6 +25,7 @@ def test_new_traces_become_scenarios_and_retrain_nothing(project):
     )
 
 
+@pytest.mark.slow
 def test_a_policy_file_is_evaluated_with_no_training_beside_the_first_variant(project):
     first = project.summary()
     shutil.copy(project / "results/models/default/seed0/policy.pt", project / "mine.pt")
@@ -57,6 +58,7 @@ def test_an_imported_log_stands_beside_the_simulated_runs_and_is_marked(project)
     assert "</i>=Orca (imported)</td>" in (project / "results/report.html").read_text()
 
 
+@pytest.mark.slow
 def test_an_edited_plugin_reruns_the_baselines_and_retrains_nothing(project):
     shutil.copytree(EXAMPLES / "plugins/schemes", project / "plugins/schemes")
     project.edit("config/experiment/default.yaml", "[cubic, bbr, oracle]", "null")
