@@ -29,6 +29,7 @@ PARTS = (
     "checklist",
     "faults",
     "sharing",
+    "published",
     "field",
     "nginx",
 )
@@ -60,6 +61,9 @@ def rows(given: argparse.Namespace) -> Iterator[Row]:
                 yield from (row._replace(figure=f"{aim.name}: {row.figure}") for row in found)
         elif part == "sharing":
             yield from (*sharing.crowds(policy), *sharing.rivals(policy))
+        elif part == "published":
+            others = [subject.named(each, each) for each in (*given.other_seed, "cubic")]
+            yield from known.published([policy, *others])
         elif part == "field":
             yield from known.field(policy, RIVALS)
         elif part == "nginx":
@@ -78,7 +82,9 @@ if __name__ == "__main__":
     parser.add_argument(
         "--earlier", nargs="+", default=[], help="policy files that count as rivals"
     )
-    parser.add_argument("--other-seed", nargs="+", default=[], help="files for the part `seeds`")
+    parser.add_argument(
+        "--other-seed", nargs="+", default=[], help="files for `seeds` and `published`"
+    )
     parser.add_argument("--keep", type=Path, help="a file that keeps the rivals' runs")
     try:
         sys.exit(report(rows(parser.parse_args())))

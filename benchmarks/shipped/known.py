@@ -1,8 +1,8 @@
-"""Links that shaped the design: the checklist, earlier releases' faults, and recorded links."""
+"""Links that shaped the design: the checklist, old faults, and published and recorded links."""
 
 import collections
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -13,12 +13,13 @@ import ccpipe
 from ccpipe.audit.checks.catalogue import AT_LEAST, CHECKS, Check
 from ccpipe.audit.checks.figures import Case
 from ccpipe.network.runtime.scheme import Scheme
-from ccpipe.scenario.load import load_scenarios
+from ccpipe.scenario.load import find_set, load_scenarios
 from ccpipe.scenario.model import Scenario
 from ccpipe.sim.run import simulate
 from shipped.subject import spread
 
 SEEDS = range(3)
+_REPORT_SEEDS = range(5)
 MOST_BEHIND = 0.15
 # A fault's file, and the scheme of which the policy should carry half.
 _STARVED = {
@@ -54,8 +55,8 @@ def _is_present(path: Path) -> bool:
     return path.exists()
 
 
-def _mean(scenario: Scenario, scheme: Any, key: str) -> float:
-    return fmean(spread(lambda seed: getattr(simulate(scenario, scheme, seed).metrics, key), SEEDS))
+def _mean(scenario: Scenario, scheme: Any, key: str, seeds: range = SEEDS) -> float:
+    return fmean(spread(lambda seed: getattr(simulate(scenario, scheme, seed).metrics, key), seeds))
 
 
 def faults(policy: Scheme) -> Iterator[Row]:
@@ -92,6 +93,13 @@ def _kept_window(scenario: Scenario, policy: Scheme, seed: int) -> float:
     back_s = (outage.stop or 0) + 3 * scenario.delay / 1000
     before = windows[(outage.start - 1 < times_s) & (times_s < outage.start)].mean()
     return float(windows[(back_s < times_s) & (times_s < back_s + 0.5)].mean() / before)
+
+
+def published(schemes: Iterable[Scheme]) -> Iterator[Row]:
+    scenarios = load_scenarios(find_set("published")).values()
+    for scheme in schemes:
+        score = fmean(_mean(each, scheme, "score", _REPORT_SEEDS) for each in scenarios)
+        yield Row(f"score on {len(scenarios)} published scenarios: {scheme.name}", f"{score:.2f}")
 
 
 def field(policy: Scheme, rivals: list[str]) -> Iterator[Row]:
